@@ -69,7 +69,7 @@ func (o *outline) rows(width int, cell func(column int) bool) bool {
 			o.expected(", or )")
 		}
 		if n != width {
-			o.failAt(start, "this row has %d values for %d columns", n, width)
+			o.failAt(start, "a row needs one value per column: expected %d, found %d", width, n)
 		}
 	}
 	return true
@@ -77,16 +77,24 @@ func (o *outline) rows(width int, cell func(column int) bool) bool {
 
 // plainRows lifts rows of literals and parameters, and gives up at an expression.
 func (o *outline) plainRows(width int) bool {
-	o.cells = make([]Value, 0, width)
-	return o.rows(width, func(int) bool {
+	// Rows are cut from blocks, so that a long list is never copied as it grows.
+	const rowsPerBlock = 256
+	var block, row []Value
+	return o.rows(width, func(column int) bool {
+		if column == 0 {
+			if len(block) == 0 {
+				block = make([]Value, width*min(len(o.plain)+1, rowsPerBlock))
+			}
+			row, block = block[:width:width], block[width:]
+			o.plain = append(o.plain, row)
+		}
 		v, ok := Value{Kind: DefaultValue}, o.accept("DEFAULT")
 		if !ok {
 			v, ok = o.value()
 		}
-		if len(o.cells) == cap(o.cells) { // append alone grows a large slice by a quarter
-			o.cells = append(make([]Value, 0, 2*len(o.cells)), o.cells...)
+		if column < width {
+			row[column] = v
 		}
-		o.cells = append(o.cells, v)
 		return ok && (o.tok.Is(",") || o.tok.Is(")"))
 	})
 }

@@ -10,7 +10,8 @@ type outline struct {
 	with     span
 	source   Source
 
-	cells     []Value // the rows of VALUES, or SET values followed by key values
+	plain     [][]Value // the rows of a direct write
+	cells     []Value   // SET values, then key values
 	constants []Value
 	set       []span
 	in        []Value // the list of "key IN (...)"

@@ -142,7 +142,10 @@ func (s *Splitter) scan(saved *progress) (Piece, bool) {
 			}
 		case command:
 			line, _, whole := strings.Cut(s.text[t.Offset:], "\n")
-			if !whole && s.r != nil {
+			if len(line) > MaxValueBytes {
+				s.refuse(t.Offset, valueTooLong, MaxValueBytes>>20)
+			}
+			if s.err != nil || !whole && s.r != nil {
 				return Piece{}, false
 			}
 			return s.cut(CommandPiece, t.Offset, t.Offset+len(strings.TrimSpace(line)), t.Offset+len(line)), true

@@ -145,7 +145,7 @@ type Source struct {
 
 	With  string   // the leading "WITH ...", keyword included, or ""
 	Alias string   // the target's alias, without quotes, or ""
-	Set   []string // one expression for each of Write.Columns
+	Set   []string // one expression for each of Write.Columns; a lone decimal is a string
 	From  string   // what follows UPDATE's FROM or DELETE's USING, or ""
 	Where string   // what follows WHERE, or ""
 }

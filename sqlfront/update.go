@@ -1,5 +1,7 @@
 package sqlfront
 
+import "slices"
+
 // maxKeyCells bounds the rows that "SET ... WHERE key IN (...)" multiplies out
 // in memory. A larger statement goes through SQLite.
 const maxKeyCells = 1 << 24
@@ -39,6 +41,7 @@ func (o *outline) selection(fromWord string) {
 	if o.accept("WHERE") {
 		start, items := o.cursor, len(o.items)
 		if !o.computed && o.keys() {
+			o.plain = o.keyedRows()
 			return
 		}
 		o.cursor, o.items = start, o.items[:items]
@@ -92,15 +95,15 @@ func (o *outline) keyValue() bool {
 	return o.accept(")")
 }
 
-// keyedCells returns the cells once for each value of the IN list.
-func (o *outline) keyedCells() []Value {
+// keyedRows returns the cells once for each value of the IN list.
+func (o *outline) keyedRows() [][]Value {
 	if o.in == nil {
-		return o.cells
+		return [][]Value{o.cells}
 	}
-	all := make([]Value, 0, len(o.in)*len(o.cells))
-	for _, v := range o.in {
-		o.cells[o.inCell] = v
-		all = append(all, o.cells...)
+	rows := make([][]Value, len(o.in))
+	for i, v := range o.in {
+		rows[i] = slices.Clone(o.cells)
+		rows[i][o.inCell] = v
 	}
-	return all
+	return rows
 }

@@ -1,9 +1,6 @@
 package sqlfront
 
-import (
-	"slices"
-	"sync"
-)
+import "sync"
 
 // scratch holds the buffers that a parse needs only while it runs.
 type scratch struct {
@@ -45,12 +42,7 @@ func (s *Statement) parseWrite(c cursor, with span, computed bool) *Error {
 		s.Kind, s.Source = ComputedWrite, &source
 		return nil
 	}
-	cells, width := o.keyedCells(), len(s.Write.Columns)
-	if o.op == Update || o.op == Delete {
-		width += len(s.Write.Key)
-	}
-	s.Kind, s.Rows = DirectWrite, make([][]Value, 0, len(cells)/width)
-	s.Rows = slices.AppendSeq(s.Rows, slices.Chunk(cells, width))
+	s.Kind, s.Rows = DirectWrite, o.plain
 	return nil
 }
 
