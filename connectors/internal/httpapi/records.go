@@ -1,0 +1,55 @@
+package httpapi
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+// Records reads a JSON array of flat records, whose members bear the names of
+// their columns. A member that is left out is NULL, and idName must be there.
+func Records(array jsontext.Value, idName string, columns []*connectors.Column,
+	read func(*connectors.Column, jsontext.Value) (connectors.Value, error)) ([]connectors.Record, error) {
+	places := make(map[string][]int, len(columns))
+	for i, c := range columns {
+		places[c.Name] = append(places[c.Name], i)
+	}
+	d := jsontext.NewDecoder(bytes.NewBuffer(array), Lenient)
+	if token, err := d.ReadToken(); err != nil || token.Kind() != '[' {
+		return nil, errors.New("it holds no list of records")
+	}
+	var records []connectors.Record
+	var name []byte
+	for d.PeekKind() != ']' {
+		if token, err := d.ReadToken(); err != nil || token.Kind() != '{' {
+			return nil, errors.New("one of its records is not an object")
+		}
+		record := connectors.Record{Values: make([]connectors.Value, len(columns))}
+		for d.PeekKind() != '}' {
+			v, err := d.ReadValue()
+			if err != nil {
+				return nil, err
+			}
+			name, _ = jsontext.AppendUnquote(name[:0], v)
+			if v, err = d.ReadValue(); err != nil {
+				return nil, err
+			}
+			if string(name) == idName {
+				record.ID = Text(v)
+			}
+			for _, i := range places[string(name)] {
+				if record.Values[i], err = read(columns[i], v); err != nil {
+					return nil, err
+				}
+			}
+		}
+		if _, err := d.ReadToken(); err != nil || record.ID == "" {
+			return nil, errors.New("one of its records has no id")
+		}
+		records = append(records, record)
+	}
+	return records, nil
+}

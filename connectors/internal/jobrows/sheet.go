@@ -1,0 +1,119 @@
+// Package jobrows lays a request's rows out as the CSV file of a job, and
+// traces the lines of the job's result files back to those rows.
+package jobrows
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+// naming returns the columns by which the rows name their records.
+func naming(req *connectors.Request) []*connectors.Column {
+	switch {
+	case req.Key != nil:
+		return req.Key.Columns
+	case req.Op == connectors.Insert:
+		return nil
+	}
+	return []*connectors.Column{req.Table.ID}
+}
+
+// Columns lists the id or key that names the records, and then every column
+// that a row sets.
+func Columns(req *connectors.Request) []*connectors.Column {
+	columns := slices.Clone(naming(req))
+	seen := map[*connectors.Column]bool{}
+	var previous []connectors.Field
+	for _, row := range req.Rows {
+		for i, f := range row.Fields {
+			// Most rows set the same columns as the one before.
+			if (i >= len(previous) || previous[i].Column != f.Column) && !seen[f.Column] {
+				seen[f.Column] = true
+				columns = append(columns, f.Column)
+			}
+		}
+		previous = row.Fields
+	}
+	return columns
+}
+
+// Value returns what the row gives a column, and whether it gives anything.
+func Value(req *connectors.Request, row *connectors.Row, c *connectors.Column) (v connectors.Value, set bool) {
+	if c == req.Table.ID {
+		return connectors.Value(row.ID), row.ID != ""
+	}
+	if req.Key != nil {
+		if i := slices.Index(req.Key.Columns, c); i >= 0 {
+			return row.Key[i], true
+		}
+	}
+	for i := range row.Fields {
+		if row.Fields[i].Column == c {
+			return row.Fields[i].Value, true
+		}
+	}
+	return connectors.Null, false
+}
+
+// TellingFirst moves to the front up to n columns whose values together best
+// tell the rows apart. The same rows always give the same order.
+func TellingFirst(req *connectors.Request, columns []*connectors.Column, n int) {
+	type mark struct {
+		class int
+		value connectors.Value
+	}
+	// Rows of one class are alike in the columns chosen so far.
+	classes := make([]int, len(req.Rows))
+	seen := make(map[mark]int, len(req.Rows))
+	refine := func(c *connectors.Column) (refined []int, count int) {
+		clear(seen)
+		refined = make([]int, len(classes))
+		for r, class := range classes {
+			v, _ := Value(req, &req.Rows[r], c)
+			number, ok := seen[mark{class, v}]
+			if !ok {
+				number = len(seen)
+				seen[mark{class, v}] = number
+			}
+			refined[r] = number
+		}
+		return refined, len(seen)
+	}
+	for place, most := 0, 1; place < min(n, len(columns)) && most < len(classes); place++ {
+		best, bestClasses := place, classes
+		for i := place; i < len(columns) && most < len(classes); i++ {
+			if refined, count := refine(columns[i]); count > most {
+				best, bestClasses, most = i, refined, count
+			}
+		}
+		columns[place], columns[best], classes = columns[best], columns[place], bestClasses
+	}
+}
+
+// Spelling gives the cell for a value that a row sets, NULL included.
+type Spelling func(*connectors.Column, connectors.Value) string
+
+// CSV writes the rows under a header of column names, with commas and LF. The
+// cell of a column that a row does not set is empty. Every cell is quoted, so
+// that no service takes its text for a delimiter or its line for a blank one.
+func CSV(req *connectors.Request, columns []*connectors.Column, spell Spelling) []byte {
+	var b bytes.Buffer
+	b.WriteString(strings.Join(connectors.Names(columns), ","))
+	for r := range req.Rows {
+		before := byte('\n')
+		for _, c := range columns {
+			b.WriteByte(before)
+			b.WriteByte('"')
+			if v, set := Value(req, &req.Rows[r], c); set {
+				b.WriteString(strings.ReplaceAll(spell(c, v), `"`, `""`))
+			}
+			b.WriteByte('"')
+			before = ','
+		}
+	}
+	b.WriteByte('\n')
+	return b.Bytes()
+}

@@ -1,0 +1,145 @@
+package salesforce
+
+import (
+	"context"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/crmbulk/crmbulk/connectors"
+	"github.com/crmbulk/crmbulk/connectors/internal/httpapi"
+	"github.com/crmbulk/crmbulk/connectors/internal/jobrows"
+)
+
+// nullCell clears a field. An empty cell leaves it as it is.
+const nullCell = "#N/A"
+
+// UploadJob implements connectors.JobRunner.
+func (c *Connector) UploadJob(ctx context.Context, req *connectors.Request) (handle string, isID bool, err error) {
+	file := jobrows.CSV(req, jobrows.Columns(req), func(c *connectors.Column, v connectors.Value) string {
+		if v == connectors.Null {
+			return nullCell
+		}
+		return spell(c, v)
+	})
+	if len(file) > maxFileBytes {
+		return "", false, fileTooLarge(connectors.TooBig)
+	}
+	spec := jobSpec{Operation: req.Op.String(), Object: req.Table.Name, ColumnDelimiter: "COMMA", LineEnding: "LF"}
+	if req.Key != nil {
+		spec.ExternalIDField = req.Key.Columns[0].Name
+	}
+	job, err := c.createJob(ctx, ingestJobs, spec)
+	if err != nil {
+		return "", false, err
+	}
+	return job.ID, true, c.upload(ctx, job.ID, file)
+}
+
+func fileTooLarge(kind connectors.FaultKind) error {
+	return connectors.Faultf(kind, connectors.CodeTooLong, "a job takes a file of at most %d MB", maxFileBytes/1_000_000)
+}
+
+// StartJob implements connectors.JobRunner.
+func (c *Connector) StartJob(ctx context.Context, _ *connectors.Request, handle string) (id string, err error) {
+	if _, err := c.start(ctx, handle); err != nil {
+		return "", err
+	}
+	return handle, nil
+}
+
+// PollJob implements connectors.JobRunner.
+func (c *Connector) PollJob(ctx context.Context, id string) (ended bool, err error) {
+	job, err := c.getJob(ctx, ingestJobs, id)
+	if err == nil && job.State == stateOpen {
+		err = connectors.Faultf(connectors.NotFound, "JOB_NOT_STARTED", "job %s was never started", id)
+	}
+	return job.ended(), err
+}
+
+// JobResults implements connectors.JobRunner.
+func (c *Connector) JobResults(ctx context.Context, req *connectors.Request, id string) ([]connectors.Result, error) {
+	job, err := c.getJob(ctx, ingestJobs, id)
+	if err != nil {
+		return nil, err
+	}
+	if job.State != stateComplete && job.Processed == 0 && job.faultOfFile() {
+		return slices.Repeat([]connectors.Result{job.unprocessed()}, len(req.Rows)), nil
+	}
+	var echoes []jobrows.Echo
+	for _, file := range []struct {
+		set   connectors.RowSet
+		lines int64
+		judge func(jobrows.Line) connectors.Result
+	}{
+		{connectors.SucceededRows, job.Processed - job.Failed, succeeded},
+		{connectors.FailedRows, job.Failed, failed},
+		{connectors.UnprocessedRows, 0, func(jobrows.Line) connectors.Result { return job.unprocessed() }},
+	} {
+		if file.lines == 0 && job.State == stateComplete && job.Processed >= int64(len(req.Rows)) {
+			continue
+		}
+		var read []jobrows.Echo
+		reply, err := c.download(ctx, c.jobURL(ingestJobs, id)+resultFiles[file.set], func(body io.Reader) (err error) {
+			read, err = jobrows.Read(body, file.judge)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		if job.State == stateComplete && int64(len(read)) < file.lines {
+			return nil, reply.Unusable("the job's file of " + string(file.set) + " rows is cut short")
+		}
+		echoes = append(echoes, read...)
+	}
+	results := jobrows.Trace(req, echoes, echoedValue)
+	markMissing(req, results)
+	return results, nil
+}
+
+func succeeded(line jobrows.Line) connectors.Result {
+	id := line.Cell("sf__Id")
+	if id == "" {
+		return connectors.Result{Fault: connectors.Faultf(connectors.Lost, httpapi.CodeBadReply, "the job's results give the row no id")}
+	}
+	return connectors.Result{State: connectors.Applied, ID: id, Created: line.Cell("sf__Created") == "true"}
+}
+
+// jobError matches CODE:message:fields --, where the message may hold colons.
+var jobError = regexp.MustCompile(`(?s)^([A-Z_]+):(.*?)(?::([\w., ]*?) ?--)?\s*$`)
+
+func failed(line jobrows.Line) connectors.Result {
+	e := apiError{Message: line.Cell("sf__Error")}
+	if parts := jobError.FindStringSubmatch(e.Message); parts != nil {
+		e = apiError{StatusCode: parts[1], Message: parts[2], Fields: strings.Fields(strings.ReplaceAll(parts[3], ",", " "))}
+	}
+	return refusal([]apiError{e})
+}
+
+// faultOfFile reports whether the job failed over its header or framing, as
+// another with the same file would.
+func (j *jobInfo) faultOfFile() bool {
+	return strings.HasPrefix(j.ErrorMessage, "InvalidBatch") || strings.HasPrefix(j.ErrorMessage, "ClientInputError")
+}
+
+// unprocessed is the result of a row that the job did not get to.
+func (j *jobInfo) unprocessed() connectors.Result {
+	message := strings.TrimSuffix("job "+j.ID+" ended as "+j.State+" without running this row: "+j.ErrorMessage, ": ")
+	if j.faultOfFile() {
+		return connectors.Result{State: connectors.Refused, Fault: &connectors.Fault{Kind: connectors.Invalid, Code: "JOB_FAILED", Message: message}}
+	}
+	return connectors.Result{State: connectors.NotRun, Fault: &connectors.Fault{Kind: connectors.Unavailable, Code: "JOB_FAILED", Message: message}}
+}
+
+// echoedValue reads a cell of a result file. One that Salesforce could not
+// parse comes back as it was sent.
+func echoedValue(c *connectors.Column, cell string) connectors.Value {
+	if cell == nullCell {
+		return connectors.Null
+	}
+	if v, err := c.Canonical(cell); err == nil {
+		return v
+	}
+	return connectors.Value(cell)
+}
