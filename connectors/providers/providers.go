@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/crmbulk/crmbulk/connectors"
+	"github.com/crmbulk/crmbulk/connectors/salesforce"
+	"github.com/crmbulk/crmbulk/connectors/zoho"
 )
 
 // Provider is one value of the Provider setting.
@@ -15,7 +17,10 @@ type Provider struct {
 	New func(connectors.Config) (connectors.Connector, error)
 }
 
-var all = []Provider{}
+var all = []Provider{
+	{"Salesforce", salesforce.New},
+	{"Zoho", zoho.New},
+}
 
 // Names lists the providers' names.
 func Names() []string {

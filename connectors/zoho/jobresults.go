@@ -1,0 +1,132 @@
+package zoho
+
+import (
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/crmbulk/crmbulk/connectors"
+	"github.com/crmbulk/crmbulk/connectors/internal/httpapi"
+	"github.com/crmbulk/crmbulk/connectors/internal/jobrows"
+)
+
+type jobInfo struct {
+	Status    string `json:"status"`
+	Resources []struct {
+		Code    string `json:"code"`
+		Message string `json:"message"`
+		File    struct {
+			Added   *int `json:"added_count"`
+			Updated *int `json:"updated_count"`
+		} `json:"file"`
+	} `json:"resource"`
+	Result struct {
+		URL string `json:"download_url"`
+	} `json:"result"`
+}
+
+func (c *Connector) getJob(ctx context.Context, id string) (job jobInfo, err error) {
+	if err = c.get(ctx, c.bulk+"/write/"+httpapi.Escape(id), &job); err == nil && job.Status == "" {
+		err = connectors.Faultf(connectors.Unavailable, httpapi.CodeBadReply, "Zoho's reply describes no job")
+	}
+	return job, err
+}
+
+// PollJob implements connectors.JobRunner.
+func (c *Connector) PollJob(ctx context.Context, id string) (ended bool, err error) {
+	job, err := c.getJob(ctx, id)
+	return slices.Contains([]string{"COMPLETED", "FAILED", "SKIPPED"}, strings.ToUpper(job.Status)), err
+}
+
+// JobResults implements connectors.JobRunner.
+func (c *Connector) JobResults(ctx context.Context, req *connectors.Request, id string) ([]connectors.Result, error) {
+	job, err := c.getJob(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if job.Result.URL == "" {
+		return slices.Repeat([]connectors.Result{job.withoutResults(id)}, len(req.Rows)), nil
+	}
+	address := job.Result.URL
+	if !strings.Contains(address, "://") {
+		address = "/" + strings.TrimPrefix(address, "/")
+	}
+	reply, err := c.do(ctx, httpapi.Request{Method: http.MethodGet, URL: address})
+	if err != nil {
+		return nil, err
+	}
+	echoes, err := readResults(reply.Body)
+	if err != nil {
+		return nil, reply.Unusable("it is not a job's zipped results: " + err.Error())
+	}
+	return jobrows.Trace(req, echoes, echoedValue), nil
+}
+
+// withoutResults is the result of every row of a job that left no file.
+func (j *jobInfo) withoutResults(id string) connectors.Result {
+	f := connectors.Faultf(connectors.Lost, "JOB_FAILED", "job %s ended as %s, with no results", id, j.Status)
+	if len(j.Resources) == 1 {
+		r := j.Resources[0]
+		f.Code, f.Message = cmp.Or(r.Code, f.Code), strings.TrimSuffix(f.Message+": "+r.Message, ": ")
+		if r.File.Added != nil && r.File.Updated != nil && *r.File.Added+*r.File.Updated == 0 {
+			f.Kind = connectors.Invalid
+			return connectors.Result{State: connectors.Refused, Fault: f}
+		}
+	}
+	return connectors.Result{Fault: f}
+}
+
+func readResults(zipped []byte) ([]jobrows.Echo, error) {
+	archive, err := zip.NewReader(bytes.NewReader(zipped), int64(len(zipped)))
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(archive.File, func(f *zip.File) bool { return strings.HasSuffix(strings.ToLower(f.Name), ".csv") })
+	if i < 0 || archive.File[i].UncompressedSize64 > httpapi.MaxReplyBytes {
+		return nil, errors.New("it holds no CSV file of a likely size")
+	}
+	file, err := archive.File[i].Open()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return jobrows.Read(file, judge)
+}
+
+// judge reads a line's outcome. Its errors look like CODE-Field,Field:CODE-Field.
+func judge(line jobrows.Line) connectors.Result {
+	problems := line.Cell("ERRORS")
+	first, _, _ := strings.Cut(problems, ":")
+	code, fields, _ := strings.Cut(first, "-")
+	switch status := strings.ToLower(line.Cell("STATUS")); status {
+	case "added", "updated":
+		id, _ := normalizeID(line.Cell("RECORD_ID"))
+		return connectors.Result{State: connectors.Applied, ID: id, Created: status == "added"}
+	case "skipped":
+		f := connectors.Faultf(rowKind(code), code, "the job skipped the row: %s", cmp.Or(problems, "no reason given"))
+		if (code == "INVALID_DATA" && fields == "id") || (code == "RESOURCE_NOT_FOUND" && (fields == "" || fields == "id")) {
+			f.Kind = connectors.NotFound
+		}
+		return connectors.Result{State: connectors.Refused, Fault: f.On(strings.ReplaceAll(fields, ",", ", "))}
+	case "unprocessed":
+		return connectors.Result{State: connectors.NotRun, Fault: connectors.Faultf(connectors.Unavailable, code, "the job did not get to the row")}
+	default:
+		return connectors.Result{Fault: connectors.Faultf(connectors.Lost, httpapi.CodeBadReply, "the job's results give the row the status %q", status)}
+	}
+}
+
+// echoedValue undoes cell.
+func echoedValue(c *connectors.Column, text string) connectors.Value {
+	if c.Type == connectors.Date && len(text) == len("01/02/2006") && text[2] == '/' {
+		text = text[6:] + "-" + text[:2] + "-" + text[3:5]
+	}
+	if v, err := c.Canonical(text); err == nil {
+		return v
+	}
+	return connectors.Value(text)
+}
