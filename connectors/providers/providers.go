@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/crmbulk/crmbulk/connectors"
+	"github.com/crmbulk/crmbulk/connectors/hubspot"
 	"github.com/crmbulk/crmbulk/connectors/salesforce"
 	"github.com/crmbulk/crmbulk/connectors/zoho"
 )
@@ -20,6 +21,7 @@ type Provider struct {
 var all = []Provider{
 	{"Salesforce", salesforce.New},
 	{"Zoho", zoho.New},
+	{"HubSpot", hubspot.New},
 }
 
 // Names lists the providers' names.
