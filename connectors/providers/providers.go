@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/crmbulk/crmbulk/connectors"
+	"github.com/crmbulk/crmbulk/connectors/dynamics"
 	"github.com/crmbulk/crmbulk/connectors/hubspot"
 	"github.com/crmbulk/crmbulk/connectors/salesforce"
 	"github.com/crmbulk/crmbulk/connectors/zoho"
@@ -19,6 +20,8 @@ type Provider struct {
 }
 
 var all = []Provider{
+	{"Dynamics365", dynamics.New},
+	{"DynamicsCRM", dynamics.NewOnPremises},
 	{"Salesforce", salesforce.New},
 	{"Zoho", zoho.New},
 	{"HubSpot", hubspot.New},

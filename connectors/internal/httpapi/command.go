@@ -26,7 +26,7 @@ func commandLogin(command string) (Login, error) {
 		ctx, cancel := context.WithTimeout(ctx, c.timeout)
 		defer cancel()
 		stdout, stderr := head{room: 1 << 20}, head{room: 4 << 10}
-		cmd := exec.CommandContext(ctx, args[0], args[1:]...) //nolint:gosec // running the user's command is the feature
+		cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
 		if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 			var printed struct {

@@ -47,7 +47,7 @@ func pemBlocks(setting, value, kind string) ([]*pem.Block, error) {
 	data := []byte(strings.ReplaceAll(value, `\n`, "\n"))
 	if !strings.Contains(value, "-----BEGIN") {
 		var err error
-		if data, err = os.ReadFile(value); err != nil { //nolint:gosec // the user names the file
+		if data, err = os.ReadFile(value); err != nil {
 			// The value may be a key that lost its first line, so it is not quoted.
 			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 				err = pathErr.Err
