@@ -156,21 +156,3 @@ func figure(reply *httpapi.Reply, header string) (float64, bool) {
 	n, err := strconv.ParseFloat(strings.ReplaceAll(text, ",", ""), 64)
 	return n, err == nil && figurePattern.MatchString(text)
 }
-
-// get reads a resource that every org has.
-func (c *connector) get(ctx context.Context, resource string) (*httpapi.Reply, error) {
-	e, err := c.endpoint(ctx)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := c.client.Do(ctx, httpapi.Request{Method: http.MethodGet, URL: e.path + resource, Call: oneCall})
-	if err != nil {
-		return nil, err
-	}
-	if !reply.OK() {
-		return nil, c.rootFault(reply)
-	}
-	return reply, nil
-}
-
-var oneCall = connectors.Call{Cost: 1}

@@ -91,25 +91,22 @@ func (c *connector) endpoint(ctx context.Context) (*endpoint, error) {
 	if e := c.found.Load(); e != nil {
 		return e, nil
 	}
-	var reply *httpapi.Reply
+	var err error
 	for _, version := range onPremisesVersions {
 		e := c.site.at(version)
-		var err error
-		if reply, err = c.client.Do(ctx, httpapi.Request{Method: http.MethodGet, URL: e.path + "WhoAmI", Call: oneCall}); err != nil {
-			return nil, err
-		}
-		if reply.OK() {
-			if reply.Decode(&struct{}{}) != nil && isPage(reply) {
-				return nil, reply.Fault(connectors.Denied, httpapi.CodeLogin, signInPage)
-			}
+		if _, err = c.getAt(ctx, e, "WhoAmI"); err == nil {
 			c.found.Store(e)
 			return e, nil
 		}
-		if reply.Status != http.StatusNotImplemented && reply.Status != http.StatusNotFound {
+		if !noAPI(connectors.AsFault(err).Status) {
 			break
 		}
 	}
-	return nil, c.rootFault(reply)
+	return nil, err
+}
+
+func noAPI(status int) bool {
+	return status == http.StatusNotFound || status == http.StatusNotImplemented
 }
 
 // known is the endpoint for code that was handed a Table.
@@ -120,16 +117,35 @@ func (c *connector) known() *endpoint {
 	return c.site.at(onPremisesVersions[0])
 }
 
-const signInPage = "the server answered with a web page in place of the Web API; check Url, and that OAuth is enabled if the server uses AD FS"
-
-func isPage(reply *httpapi.Reply) bool {
-	return strings.Contains(reply.Header.Get("Content-Type"), "html")
+// get reads a resource that every org has.
+func (c *connector) get(ctx context.Context, resource string) (*httpapi.Reply, error) {
+	e, err := c.endpoint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.getAt(ctx, e, resource)
 }
+
+func (c *connector) getAt(ctx context.Context, e *endpoint, resource string) (*httpapi.Reply, error) {
+	reply, err := c.client.Do(ctx, httpapi.Request{Method: http.MethodGet, URL: e.path + resource, Call: oneCall})
+	switch {
+	case err != nil:
+		return nil, err
+	case !reply.OK():
+		return nil, c.rootFault(reply)
+	case strings.Contains(reply.Header.Get("Content-Type"), "html"):
+		return nil, reply.Fault(connectors.Denied, httpapi.CodeLogin,
+			"the server answered with a web page in place of the Web API; check Url, and that OAuth is enabled if the server uses AD FS")
+	}
+	return reply, nil
+}
+
+var oneCall = connectors.Call{Cost: 1}
 
 // rootFault is the fault of a request for something that every org has.
 func (c *connector) rootFault(reply *httpapi.Reply) *connectors.Fault {
 	f := faultOf(reply)
-	if reply.Status == http.StatusNotFound || reply.Status == http.StatusNotImplemented {
+	if noAPI(reply.Status) {
 		f.Kind = connectors.Denied
 		f.Message = "no Web API at " + c.site.name() + "; check Url, Provider and API Version: " + f.Message
 	}

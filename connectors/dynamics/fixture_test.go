@@ -130,7 +130,7 @@ func (w *wire) RoundTrip(r *http.Request) (*http.Response, error) {
 	return resp, err
 }
 
-func newWire(t testing.TB, open func(connectors.Config) (connectors.Connector, error), cfg connectors.Config, definition string) *wire {
+func newWire(t testing.TB, open opener, cfg connectors.Config, definition string) *wire {
 	t.Helper()
 	w := &wire{definition: definition, reply: canned{status: http.StatusNoContent}}
 	cfg.AccessToken, cfg.Transport = "given-token", w

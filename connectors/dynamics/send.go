@@ -72,7 +72,7 @@ func (c *connector) sendBatch(ctx context.Context, e *endpoint, req *connectors.
 		return nil, reply.Unusable("it holds no whole part of a $batch reply")
 	case len(parts) == 0:
 		f := c.rootFault(reply)
-		if reply.Status >= 500 && reply.Status != http.StatusNotImplemented {
+		if reply.Status >= 500 && !noAPI(reply.Status) {
 			// Whatever failed the batch, the parts before it stay committed.
 			f.Kind = connectors.Lost
 		}
