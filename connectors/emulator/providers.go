@@ -2,9 +2,12 @@ package emulator
 
 import (
 	"github.com/crmbulk/crmbulk/connectors/emulator/internal/core"
+	"github.com/crmbulk/crmbulk/connectors/emulator/internal/salesforce"
 )
 
-var providers = []core.Provider{}
+var providers = []core.Provider{
+	salesforce.Provider,
+}
 
 // Providers lists the names that Config.Provider takes.
 func Providers() []string {
