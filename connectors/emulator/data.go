@@ -57,7 +57,7 @@ func (e *Emulator) Tables() (tables []Table) {
 	return tables
 }
 
-// AddTable adds a custom table. If the table exists, it gains the columns that it lacks.
+// AddTable adds a custom table. If the table exists, it gains the columns and keys that it lacks.
 func (e *Emulator) AddTable(t Table) error {
 	for _, c := range t.Columns {
 		if err := e.checkTargets(t.Name, c); err != nil {

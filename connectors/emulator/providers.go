@@ -2,10 +2,13 @@ package emulator
 
 import (
 	"github.com/crmbulk/crmbulk/connectors/emulator/internal/core"
+	"github.com/crmbulk/crmbulk/connectors/emulator/internal/dynamics"
 	"github.com/crmbulk/crmbulk/connectors/emulator/internal/salesforce"
 )
 
 var providers = []core.Provider{
+	dynamics.Online,
+	dynamics.OnPremises,
 	salesforce.Provider,
 }
 

@@ -45,6 +45,10 @@ const (
 	ExpireTokens = core.ExpireTokens // every token issued so far expires once this request is let in
 )
 
+// ThrottlePart runs the first half of a Dataverse $batch, and answers each later part with a 429.
+// It leaves other requests alone.
+const ThrottlePart = core.ThrottlePart
+
 // The kinds of request. One that is refused before the service looks at it has none.
 const (
 	Login    = core.Login

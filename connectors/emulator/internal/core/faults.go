@@ -13,6 +13,7 @@ type FaultKind string
 // The kinds of fault. Package emulator documents them.
 const (
 	Throttle     FaultKind = "throttle"
+	ThrottlePart FaultKind = "throttle part"
 	ServerError  FaultKind = "server error"
 	Quota        FaultKind = "quota"
 	Lock         FaultKind = "lock"

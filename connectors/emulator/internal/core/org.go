@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -139,7 +140,7 @@ func (o *Org) SettleTime() time.Duration {
 	return max(500*time.Millisecond, o.Real(time.Duration(float64(o.provider.SettleTime)*max(1, o.CostScale))))
 }
 
-// AddTable defines a table. If it exists, it gains the columns that it lacks.
+// AddTable defines a table. If it exists, it gains the columns and keys that it lacks.
 func (o *Org) AddTable(t Table) error {
 	o.defining.Lock()
 	defer o.defining.Unlock()
@@ -147,6 +148,11 @@ func (o *Org) AddTable(t Table) error {
 	if old := o.Store.Table(t.Name); old != nil {
 		merged = old.Clone()
 		merged.Ensure(t.Clone().Columns...)
+		for _, key := range t.Keys {
+			if !slices.ContainsFunc(merged.Keys, func(have []string) bool { return slices.Equal(have, key) }) {
+				merged.Keys = append(merged.Keys, key)
+			}
+		}
 	}
 	return o.define(merged)
 }

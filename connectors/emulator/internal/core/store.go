@@ -28,6 +28,10 @@ const (
 // A record is one blob. Each key, and each column that was ever searched, is copied into an
 // indexed SQL column, folded in Go because SQLite folds only ASCII.
 type Store struct {
+	// Identity is a random number of nine digits, kept in the data file: the stuff of the org's id.
+	// Journals tell orgs apart by that id, so two emulators must not share one.
+	Identity int64
+
 	tables atomic.Pointer[[]*Table] // replaced, never changed, so that readers need no lock
 
 	mu         sync.Mutex
@@ -77,14 +81,14 @@ func (s *Store) load(provider string) error {
 	if _, err := s.conn.ExecContext(ctx, fmt.Sprintf(`
 		PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; PRAGMA cache_size = -262144;
 		BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;
-		CREATE TABLE IF NOT EXISTS org (provider TEXT NOT NULL, counter INTEGER NOT NULL);
+		CREATE TABLE IF NOT EXISTS org (provider TEXT NOT NULL, identity INTEGER NOT NULL, counter INTEGER NOT NULL);
 		CREATE TABLE IF NOT EXISTS definitions (name TEXT PRIMARY KEY, definition TEXT NOT NULL);
-		INSERT INTO org SELECT ?, 0 WHERE NOT EXISTS (SELECT 1 FROM org); COMMIT`,
+		INSERT INTO org SELECT ?, 100000000 + abs(random() %% 900000000), 0 WHERE NOT EXISTS (SELECT 1 FROM org); COMMIT`,
 		applicationID, formatVersion), provider); err != nil {
 		return err
 	}
 	var owner string
-	if err := s.conn.QueryRowxContext(ctx, `SELECT provider, counter FROM org`).Scan(&owner, &s.counter); err != nil {
+	if err := s.conn.QueryRowxContext(ctx, `SELECT provider, identity, counter FROM org`).Scan(&owner, &s.Identity, &s.counter); err != nil {
 		return err
 	}
 	if owner != provider {
