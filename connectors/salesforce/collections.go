@@ -22,7 +22,11 @@ type saveResult struct {
 // Send implements connectors.Connector.
 func (c *Connector) Send(ctx context.Context, req *connectors.Request) ([]connectors.Result, error) {
 	reply, err := c.do(ctx, c.collection(req))
-	if len(req.Rows) > 1 && (hasKind(err, connectors.Invalid) || hasKind(err, connectors.Duplicate)) {
+	switch {
+	case hasKind(err, connectors.NotFound):
+		// It is the object or the key that is missing, and not the records.
+		connectors.AsFault(err).Kind = connectors.Denied
+	case len(req.Rows) > 1 && (hasKind(err, connectors.Invalid) || hasKind(err, connectors.Duplicate)):
 		connectors.AsFault(err).Kind = connectors.Sunk
 	}
 	if err != nil {
