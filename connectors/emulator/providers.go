@@ -3,13 +3,17 @@ package emulator
 import (
 	"github.com/crmbulk/crmbulk/connectors/emulator/internal/core"
 	"github.com/crmbulk/crmbulk/connectors/emulator/internal/dynamics"
+	"github.com/crmbulk/crmbulk/connectors/emulator/internal/hubspot"
 	"github.com/crmbulk/crmbulk/connectors/emulator/internal/salesforce"
+	"github.com/crmbulk/crmbulk/connectors/emulator/internal/zoho"
 )
 
 var providers = []core.Provider{
 	dynamics.Online,
 	dynamics.OnPremises,
 	salesforce.Provider,
+	hubspot.Provider,
+	zoho.Provider,
 }
 
 // Providers lists the names that Config.Provider takes.
