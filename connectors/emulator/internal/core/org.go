@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -205,7 +206,8 @@ func (o *Org) Automate(t *Table, r Record) error {
 		}
 	}
 	seen[t.IDColumn] = r[t.IDColumn]
-	maps.DeleteFunc(r, func(name, _ string) bool { return name[0] != '$' })
+	maps.DeleteFunc(seen, func(name, value string) bool { return value == "" && r[name] != "" })
+	maps.DeleteFunc(r, func(name, _ string) bool { return !strings.HasPrefix(name, "$") })
 	maps.Copy(r, seen)
 	return nil
 }

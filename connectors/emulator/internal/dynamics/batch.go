@@ -101,19 +101,20 @@ func (s *service) readGroups(outer *request, body []byte, boundary string, creat
 
 // readPart reads one request. It inherits no header from the batch.
 func (s *service) readPart(outer *request, envelope http.Header, content []byte, created map[string]string) (p part, err error) {
-	if envelope.Get("Content-Type") != "application/http" || !strings.EqualFold(envelope.Get("Content-Transfer-Encoding"), "binary") {
+	if !strings.HasPrefix(envelope.Get("Content-Type"), "application/http") || !strings.EqualFold(envelope.Get("Content-Transfer-Encoding"), "binary") {
 		return p, unreadable("a part needs 'Content-Type: application/http' and 'Content-Transfer-Encoding: binary'")
 	}
 	line, content, _ := bytes.Cut(content, crlf)
-	words := strings.Split(string(line), " ")
-	if len(words) != 3 || words[2] != "HTTP/1.1" || len(words[1]) > maxInnerURL {
-		return p, unreadable("a request line is not 'METHOD URL HTTP/1.1', with an encoded URL of at most 64 KB")
+	method, rest, _ := strings.Cut(string(line), " ")
+	target, ok := strings.CutSuffix(rest, " HTTP/1.1")
+	if !ok || len(target) > maxInnerURL || strings.ContainsAny(target, "\r\n") {
+		return p, unreadable("a request line is not 'METHOD URL HTTP/1.1', with a URL of at most 64 KB")
 	}
-	p.request = &request{method: words[0], base: outer.base, fault: outer.fault, returned: outer.returned, inBatch: true, created: created}
+	p.request = &request{method: method, base: outer.base, fault: outer.fault, returned: outer.returned, inBatch: true, created: created}
 	if p.header, p.body, err = splitHeader(content); err != nil {
 		return p, err
 	}
-	p.target, _, _ = strings.Cut(strings.TrimPrefix(words[1], outer.base), "#")
+	p.target, _, _ = strings.Cut(strings.TrimPrefix(target, outer.base), "#")
 	p.contentID = envelope.Get("Content-ID")
 	if created != nil {
 		if _, taken := created["id "+p.contentID]; taken || p.contentID == "" || p.method == http.MethodGet {
