@@ -42,7 +42,12 @@ func NewOnPremises(cfg connectors.Config) (connectors.Connector, error) {
 }
 
 func open(c *connector, cfg connectors.Config) (connectors.Connector, error) {
-	err := httpapi.Refuse(c.name, cfg, "Auth Type", "Tenant Id", "Certificate", "Private Key", "User", "Password", "Domain", "Bypass Automation")
+	// A login or a bypass of the other provider gets a fuller message below.
+	own := []string{"Auth Type", "Certificate", "Private Key", "User", "Password", "Domain", "Bypass Automation"}
+	if c.online {
+		own = append(own, "Tenant Id")
+	}
+	err := httpapi.Refuse(c.name, cfg, own...)
 	if err != nil {
 		return nil, err
 	}

@@ -74,11 +74,11 @@ func flowOf(cfg connectors.Config) (flow, error) {
 // check says what keeps the settings from making this login.
 func (f flow) check(cfg connectors.Config, online bool) error {
 	switch {
-	case f == flowNone && httpapi.Supplied(cfg):
+	case f == flowNone && cfg.Domain == "" && httpapi.Supplied(cfg):
 		return nil
-	case online && (f == flowNone || f == flowADFS || f == flowNTLM):
-		return errors.New("to log in to Dynamics 365, set Client Id with Client Secret, Certificate or Refresh Token, or set Token Command or Access Token; User and Password are for Provider=DynamicsCRM")
-	case !online && (f == flowNone || f == flowSecret || f == flowCertificate):
+	case online && (f == flowNone || f == flowADFS || f == flowNTLM || cfg.User+cfg.Password+cfg.Domain != ""):
+		return errors.New("to log in to Dynamics 365, set Client Id with Client Secret, Certificate or Refresh Token, or set Token Command or Access Token; User, Password and Domain are for Provider=DynamicsCRM")
+	case !online && (f == flowNone || f == flowSecret || f == flowCertificate || cfg.Certificate+cfg.PrivateKey != ""):
 		return errors.New("to log in to Dynamics CRM, set User and Password, with Client Id for AD FS; Client Secret alone and Certificate are for Provider=Dynamics365")
 	case f == flowNTLM && httpapi.Supplied(cfg):
 		return errors.New("an NTLM login uses no token; remove either the token setting or User and Password")
