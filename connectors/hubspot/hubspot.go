@@ -101,9 +101,6 @@ func (c *connector) do(ctx context.Context, req httpapi.Request) (*httpapi.Reply
 	if req.Body != nil {
 		req.Method = http.MethodPost
 	}
-	if req.Call.Pool != "" {
-		ctx = connectors.WithMeter(ctx, ownPool{ctx})
-	}
 	return c.client.Do(ctx, req)
 }
 

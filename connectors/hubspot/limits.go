@@ -9,11 +9,10 @@ import (
 	"github.com/crmbulk/crmbulk/connectors/internal/httpapi"
 )
 
-// Search and associations have rate limits of their own.
-const (
-	searchPool = "search"
-	linkPool   = "associations"
-)
+// searchPool has a rate limit of its own. Associations have one too, but may
+// count against the general limit as well, so they are paced by that. Theirs is
+// at least three quarters of it, and they never travel without other calls.
+const searchPool = "search"
 
 func (c *connector) Service() connectors.Service {
 	return connectors.Service{
@@ -21,7 +20,6 @@ func (c *connector) Service() connectors.Service {
 		// The smallest plan's limits. The headers raise the first.
 		Rates: map[string]connectors.Rate{
 			"":         {Requests: 100, Per: 10 * time.Second},
-			linkPool:   {Requests: 100, Per: 10 * time.Second},
 			searchPool: {Requests: 5, Per: time.Second},
 		},
 		// HubSpot's gateway gives up on a request after 100 seconds.
@@ -52,6 +50,7 @@ func rateHeader(reply *httpapi.Reply, name string) int64 {
 	return n
 }
 
+// usage reads the headers. Those of a search tell the daily quota alone.
 func usage(reply *httpapi.Reply) connectors.Usage {
 	var u connectors.Usage
 	if most, ms := rateHeader(reply, "Max"), rateHeader(reply, "Interval-Milliseconds"); most > 0 && ms > 0 {
@@ -64,16 +63,4 @@ func usage(reply *httpapi.Reply) connectors.Usage {
 		u.QuotaLeft = connectors.Known(left)
 	}
 	return u
-}
-
-// ownPool is the Meter of a call that has a pool of its own. It withholds the
-// rate in the headers, which may be the general one, and higher than the pool's.
-type ownPool struct{ metered context.Context }
-
-func (m ownPool) Admit(_ context.Context, call connectors.Call) (func(connectors.Usage), error) {
-	done, err := connectors.Admit(m.metered, call)
-	return func(u connectors.Usage) {
-		u.Rate, u.RateLeft = connectors.Rate{}, connectors.Reading[int]{}
-		done(u)
-	}, err
 }

@@ -64,7 +64,7 @@ func (c *connector) addLinks(ctx context.Context, t *connectors.Table, o *object
 		if parent == nil || parent.singular == "" || id == o.id {
 			continue
 		}
-		labels, err := list[linkType](ctx, c, httpapi.Request{URL: c.linkPath(t, parent.wire()) + "/labels", Call: connectors.Call{Pool: linkPool}})
+		labels, err := list[linkType](ctx, c, httpapi.Request{URL: c.linkPath(t, parent.wire()) + "/labels"})
 		if err != nil && !unlisted(err) {
 			return err
 		}
@@ -134,7 +134,7 @@ func (c *connector) readLinks(ctx context.Context, t *connectors.Table, column *
 			return nil, connectors.Faultf(connectors.Invalid, httpapi.CodeBadReply, "the list of associations does not end").On(column.Name)
 		}
 		l, err := list[result](ctx, c, httpapi.Request{
-			URL: c.linkPath(t, column.Targets[0].Path) + "/batch/read", Body: inputsBody(inputs), Call: connectors.Call{Pool: linkPool},
+			URL: c.linkPath(t, column.Targets[0].Path) + "/batch/read", Body: inputsBody(inputs),
 		})
 		if err != nil {
 			return nil, err

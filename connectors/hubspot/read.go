@@ -121,9 +121,10 @@ func (c *connector) batchRead(ctx context.Context, t *connectors.Table, key *con
 	b = append(b, `,"inputs":[`...)
 	seen := make(map[string]bool, len(keys))
 	for _, v := range keys {
-		if form := key.KeyForm(v); form != "" && !seen[form] {
+		// Values that differ in case both go, should HubSpot hold them apart.
+		if form := key.Comparable(v); form != "" && !seen[form] {
 			seen[form] = true
-			b = appendID(httpapi.AppendComma(b), key.Comparable(v))
+			b = appendID(httpapi.AppendComma(b), form)
 		}
 	}
 	if len(seen) == 0 {

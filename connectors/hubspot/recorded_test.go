@@ -110,7 +110,7 @@ func TestRecordedWrites(t *testing.T) {
 	s.answer(body(t, 207, "create-207-conflict"))
 	assert.Equal(t, []string{"CONFLICT", "171596044870"}, brief(s.send(c.Insert, "", rows[0], s.row("", "email=person1@example.com"))))
 	s.answer(body(t, 409, "create-409"), body(t, 409, "create-409"))
-	assert.Equal(t, c.Sunk, s.fail(c.Insert, "", rows...).Kind)
+	assert.Equal(t, c.Sunk, s.fail(c.Insert, rows...).Kind)
 	assert.Equal(t, c.Duplicate, s.send(c.Insert, "", rows[0])[0].Fault.Kind)
 	s.answer(body(t, 400, "create-400-unknown-properties"))
 	assert.EqualError(t, s.send(c.Insert, "", rows[0])[0].Fault,
@@ -124,7 +124,7 @@ func TestRecordedWrites(t *testing.T) {
 	assert.Equal(t, []string{"OBJECT_NOT_FOUND", "171591000199", "?"}, brief(results))
 	assert.Equal(t, c.NotFound, results[0].Fault.Kind)
 	s.answer(body(t, 400, "update-400-duplicate-ids"))
-	assert.Equal(t, []int{1}, s.fail(c.Update, "", named("5"), named("123456")).Suspects)
+	assert.Equal(t, []int{1}, s.fail(c.Update, named("5"), named("123456")).Suspects)
 
 	s.answer(exchange(t, "batch-archive"))
 	assert.Equal(t, []string{"5"}, brief(s.send(c.Delete, "", s.row("5"))))
@@ -202,14 +202,12 @@ func TestRecordedLimits(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, c.Limit{Name: "Daily API calls", Max: 250000, Remaining: 249833}, limits[0])
 
-	search := exchange(t, "search-page")
-	search.header = account.header
-	s.answer(search)
+	s.answer(exchange(t, "search-page"))
 	page, err := s.Read(ctx, s.query("email createdate", s.cond("lastname", c.In, "user")), "")
 	require.NoError(t, err)
 	assert.Equal(t, []c.Value{"test5@example.org", "2024-10-23T22:42:36.650Z"}, page.Records[0].Values)
 	assert.Equal(t, page.Records[4].ID, page.Next)
 	assert.Equal(t, c.Rate{Requests: 5, Per: time.Second}, s.Service().Rates[m.call.Pool])
-	assert.Zero(t, m.usage.Rate, "the general rate is not that of search")
+	assert.Zero(t, m.usage.Rate)
 	assert.True(t, m.usage.QuotaLeft.Known)
 }

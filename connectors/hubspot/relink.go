@@ -143,7 +143,7 @@ type joined struct {
 // varies with the version.
 func (r *relinking) post(ctx context.Context, req *connectors.Request, call string, inputs []byte, applied func(connectors.Row, *listing[joined]) bool) ([]connectors.Result, error) {
 	reply, err := r.do(ctx, httpapi.Request{
-		URL: r.linkPath(r.table, r.column.Targets[0].Path) + "/batch/" + call, Body: inputsBody(inputs), Write: true, Call: connectors.Call{Pool: linkPool},
+		URL: r.linkPath(r.table, r.column.Targets[0].Path) + "/batch/" + call, Body: inputsBody(inputs), Write: true,
 	})
 	if err != nil {
 		return nil, err

@@ -117,9 +117,9 @@ func (s *session) send(op connectors.Op, key string, rows ...connectors.Row) []c
 	return results
 }
 
-func (s *session) fail(op connectors.Op, key string, rows ...connectors.Row) *connectors.Fault {
+func (s *session) fail(op connectors.Op, rows ...connectors.Row) *connectors.Fault {
 	s.t.Helper()
-	_, err := s.Send(s.t.Context(), s.request(op, key, rows...))
+	_, err := s.Send(s.t.Context(), s.request(op, "", rows...))
 	require.Error(s.t, err)
 	return connectors.AsFault(err)
 }

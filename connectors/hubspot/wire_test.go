@@ -69,7 +69,7 @@ func TestEveryInputIsAccountedFor(t *testing.T) {
 	for _, op := range []c.Op{c.Insert, c.Delete} {
 		for _, body := range []string{"<html>", `{"results":[{"id":"1"`, ""} {
 			s.answer(ok(body))
-			assert.Equal(t, c.Lost, s.fail(op, "", s.row("1")).Kind)
+			assert.Equal(t, c.Lost, s.fail(op, s.row("1")).Kind)
 		}
 	}
 }
@@ -87,7 +87,7 @@ func TestSunkBatchNamesSuspects(t *testing.T) {
 		{`{"message":"Cannot set PropertyValueCoordinates{portalId=1, objectTypeId=0-1, propertyName=erp_no, value=A7} on 3. 7005 already has that value."}`, "erp_no", 2, c.Duplicate},
 	} {
 		s.answer(reply{status: 400, body: tc.body}, reply{status: 400, body: tc.body})
-		fault := s.fail(c.Update, "", rows...)
+		fault := s.fail(c.Update, rows...)
 		assert.Equal(t, c.Sunk, fault.Kind)
 		assert.Equal(t, []int{tc.suspect}, fault.Suspects)
 		alone := s.send(c.Update, "", rows[tc.suspect])[0].Fault
@@ -117,7 +117,7 @@ func TestFaultsOfWholeRequests(t *testing.T) {
 		{reply{status: 400, body: `{"message":"Unable to infer object type from: contacts"}`}, c.Denied, 0},
 	} {
 		s.answer(tc.reply)
-		fault := s.fail(c.Insert, "", s.row("", "firstname=A"))
+		fault := s.fail(c.Insert, s.row("", "firstname=A"))
 		assert.Equal(t, tc.kind, fault.Kind, tc.status)
 		assert.Equal(t, tc.wait, fault.RetryAfter, tc.status)
 		assert.NotContains(t, fault.Error(), "secret")
