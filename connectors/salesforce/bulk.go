@@ -93,7 +93,7 @@ func (c *Connector) upload(ctx context.Context, id string, file []byte) error {
 // state tells whether this call, or an earlier one, did so all the same.
 func (c *Connector) start(ctx context.Context, id string) (jobInfo, error) {
 	job, err := c.setJobState(ctx, ingestJobs, id, stateUploaded)
-	if err == nil || !(hasKind(err, connectors.Invalid) || connectors.AsFault(err).InDoubt()) {
+	if err == nil || (!hasKind(err, connectors.Invalid) && !connectors.AsFault(err).InDoubt()) {
 		return job, err
 	}
 	switch job, again := c.getJob(ctx, ingestJobs, id); {

@@ -24,14 +24,26 @@ type filter struct {
 
 func filterOf(q *connectors.Query) filter {
 	f := filter{pushed: make([]bool, len(q.Filter)), fits: true}
+	total := 0
 	for i, cond := range q.Filter {
-		text, values := condition(cond)
-		if text != "" && len(f.conditions) < maxConditions {
-			f.conditions, f.pushed[i] = append(f.conditions, text), true
-			f.fits = f.fits && values <= maxInValues
+		alternatives, values := condition(cond)
+		if alternatives != nil && len(f.conditions) < maxConditions {
+			f.conditions, f.pushed[i] = append(f.conditions, paired(alternatives, " or ")), true
+			total += len(alternatives)
+			f.fits = f.fits && values <= maxInValues && total <= maxConditions
 		}
 	}
 	return f
+}
+
+// paired joins conditions two at a time, as COQL demands.
+func paired(conditions []string, joint string) string {
+	var b strings.Builder
+	b.WriteString(strings.Repeat("(", len(conditions)-1) + conditions[0])
+	for _, next := range conditions[1:] {
+		b.WriteString(joint + next + ")")
+	}
+	return b.String()
 }
 
 // statement writes the query for the page after the record with the id after.
@@ -53,12 +65,7 @@ func statement(q *connectors.Query, f filter, after string, limit int) string {
 	case conditions == nil:
 		conditions = []string{"id is not null"}
 	}
-	// COQL wants its conditions in pairs.
-	where := conditions[0]
-	for _, next := range conditions[1:] {
-		where = "(" + where + " and " + next + ")"
-	}
-	return "select " + strings.Join(names, ", ") + " from " + quoteName(q.Table.Name) + " where " + where +
+	return "select " + strings.Join(names, ", ") + " from " + quoteName(q.Table.Name) + " where " + paired(conditions, " and ") +
 		" order by id asc limit " + strconv.Itoa(limit)
 }
 
@@ -72,45 +79,67 @@ func quoteName(name string) string {
 	return name
 }
 
-// condition returns COQL that keeps every record that cond does, or nothing if
-// there is none that surely would. It also counts the values in its list.
-func condition(cond connectors.Cond) (text string, values int) {
+// condition returns alternatives in COQL that together keep every record that
+// cond does, or none if none surely would. It also counts the values in its list.
+func condition(cond connectors.Cond) (alternatives []string, values int) {
 	c, name := cond.Column, quoteName(cond.Column.Name)
 	switch {
 	case strings.Contains(c.Wire, unfilterable):
 	case cond.Op == connectors.In:
-		switch literals := literals(c, cond.Values); {
-		case slices.Contains(literals, ""):
-		case len(literals) == 1:
-			return name + " = " + literals[0], 1
-		case c.Type != connectors.Bool:
-			return name + " in (" + strings.Join(literals, ", ") + ")", len(literals)
-		}
+		return among(c, cond.Values)
 	case c.Type == connectors.Bool:
 	case cond.Op == connectors.IsNull:
-		return name + " is null", 0
+		return []string{name + " is null"}, 0
 	case cond.Op == connectors.NotNull:
-		return name + " is not null", 0
+		return []string{name + " is not null"}, 0
 	case cond.Op == connectors.HasPrefix:
 		// A % or _ in the prefix only widens the match.
 		if pattern := literal(c, cond.Values[0]+"%"); c.Type == connectors.Text && !c.CaseSensitive && pattern != "" {
-			return name + " like " + pattern, 0
+			return []string{name + " like " + pattern}, 0
 		}
 	default:
 		if op, v := pushdown.Operator(cond), literal(c, cond.Values[0]); op != "" && v != "" {
-			return name + " " + op + " " + v, 0
+			return []string{name + " " + op + " " + v}, 0
 		}
 	}
-	return "", 0
+	return nil, 0
 }
 
-// literals also lists the other name of each option that has two.
-func literals(c *connectors.Column, values []connectors.Value) (all []string) {
+// among finds text that cannot be quoted by its last part that can, so that a
+// key such as DOMAIN\ada does not cost a read of the whole module.
+func among(c *connectors.Column, values []connectors.Value) (alternatives []string, listed int) {
+	name := quoteName(c.Name)
+	var list []string
+	for _, v := range spellings(c, values) {
+		if text := literal(c, v); text != "" {
+			list = append(list, text)
+			continue
+		}
+		parts := strings.FieldsFunc(string(v), unquotable)
+		if c.Type != connectors.Text || len(parts) == 0 {
+			return nil, 0
+		}
+		alternatives = append(alternatives, name+" like "+literal(c, connectors.Value("%"+parts[len(parts)-1]+"%")))
+	}
+	switch {
+	case len(list) == 1:
+		alternatives = append(alternatives, name+" = "+list[0])
+	case len(list) > 1 && c.Type != connectors.Bool:
+		alternatives = append(alternatives, name+" in ("+strings.Join(list, ", ")+")")
+	}
+	return alternatives, len(list)
+}
+
+// unquotable is true of the characters whose meaning in a COQL string is not documented.
+func unquotable(r rune) bool { return r == '\\' || r < ' ' }
+
+// spellings adds the other name of each option that has two.
+func spellings(c *connectors.Column, values []connectors.Value) (all []connectors.Value) {
 	for _, v := range values {
-		all = append(all, literal(c, v))
+		all = append(all, v)
 		for _, o := range c.Options {
 			if o.Label != o.Value && strings.EqualFold(o.Value, string(v)) {
-				all = append(all, literal(c, connectors.Value(o.Label)))
+				all = append(all, connectors.Value(o.Label))
 			}
 		}
 	}
@@ -132,8 +161,7 @@ func literal(c *connectors.Column, v connectors.Value) string {
 	case connectors.DateTime:
 		s = wireTime(v)
 	}
-	// What a backslash means to COQL is not documented.
-	if strings.ContainsFunc(s, func(r rune) bool { return r == '\\' || r < ' ' }) {
+	if strings.ContainsFunc(s, unquotable) {
 		return ""
 	}
 	return "'" + strings.ReplaceAll(s, "'", "''") + "'"

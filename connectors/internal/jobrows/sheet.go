@@ -3,7 +3,6 @@
 package jobrows
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -100,20 +99,32 @@ type Spelling func(*connectors.Column, connectors.Value) string
 // cell of a column that a row does not set is empty. Every cell is quoted, so
 // that no service takes its text for a delimiter or its line for a blank one.
 func CSV(req *connectors.Request, columns []*connectors.Column, spell Spelling) []byte {
-	var b bytes.Buffer
-	b.WriteString(strings.Join(connectors.Names(columns), ","))
-	for r := range req.Rows {
-		before := byte('\n')
-		for _, c := range columns {
-			b.WriteByte(before)
-			b.WriteByte('"')
-			if v, set := Value(req, &req.Rows[r], c); set {
-				b.WriteString(strings.ReplaceAll(spell(c, v), `"`, `""`))
-			}
-			b.WriteByte('"')
-			before = ','
+	header, size := strings.Join(connectors.Names(columns), ","), 0
+	for _, row := range req.Rows {
+		size += len(row.ID) + 4*len(columns)
+		for _, f := range row.Fields {
+			size += len(f.Value)
 		}
 	}
-	b.WriteByte('\n')
-	return b.Bytes()
+	b := append(make([]byte, 0, len(header)+size+size/8), header...)
+	named := len(naming(req))
+	for r := range req.Rows {
+		row, before := &req.Rows[r], byte('\n')
+		for i, c := range columns {
+			b, before = append(b, before, '"'), ','
+			var v connectors.Value
+			set := true
+			// Most rows set the columns in the file's order.
+			if i -= named; i >= 0 && i < len(row.Fields) && row.Fields[i].Column == c {
+				v = row.Fields[i].Value
+			} else {
+				v, set = Value(req, row, c)
+			}
+			if set {
+				b = append(b, strings.ReplaceAll(spell(c, v), `"`, `""`)...)
+			}
+			b = append(b, '"')
+		}
+	}
+	return append(b, '\n')
 }
