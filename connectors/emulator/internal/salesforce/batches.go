@@ -51,7 +51,7 @@ func (s *service) load(j *job) error {
 			s.batches <- struct{}{}
 			defer func() { <-s.batches }()
 			if s.limits.batches.Take(1) > 0 {
-				return errors.New("ExceededQuota : ApiBatchItems Limit exceeded.")
+				return errors.New("ExceededQuota : ApiBatchItems Limit exceeded")
 			}
 			for at := from; at < min(from+batchRows, len(file.rows)); at += maxCollection {
 				if goOn, err := s.loadChunk(j, t, columns, at); !goOn {
@@ -90,7 +90,7 @@ func (s *service) loadChunk(j *job, t *core.Table, columns []heading, from int) 
 				j.lines = append(j.lines, j.quote(append([]string{r.id, strconv.FormatBool(r.created)}, echoes[i]...)...))
 			} else {
 				reason := fmt.Sprintf("%s:%s:%s--", r.err.Code, r.err.Message, strings.Join(append(slices.Clip(r.err.Fields), ""), " "))
-				j.failed = append(j.failed, j.quote(append([]string{"", reason}, echoes[i]...)...))
+				j.failed = append(j.failed, j.quote(append([]string{r.refused, reason}, echoes[i]...)...))
 			}
 		}
 		j.done[from/maxCollection], j.processed, j.busy = true, j.processed+len(w.rows), j.busy+cost

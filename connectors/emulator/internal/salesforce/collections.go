@@ -27,7 +27,7 @@ type saveResult struct {
 func (w *write) result(r *row) saveResult {
 	result := saveResult{ID: r.id, Success: r.err == nil, Errors: []*rowError{}}
 	if r.err != nil {
-		result.ID, result.Errors = "", []*rowError{r.err}
+		result.ID, result.Errors = r.refused, []*rowError{r.err}
 	} else if w.key != nil {
 		result.Created = &r.created
 	}

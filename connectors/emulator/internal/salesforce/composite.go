@@ -89,7 +89,7 @@ func (s *service) composite(c *call) *failure {
 			}
 		}
 		text, _ := json.Marshal(map[string][]subresponse{"compositeResponse": replies})
-		return jsonText(http.StatusOK, text)
+		return jsonText(text)
 	}
 	return nil
 }

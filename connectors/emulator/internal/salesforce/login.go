@@ -88,7 +88,7 @@ func (s *service) token(tx transaction, c *call) core.Response {
 	case tx.on("RotateRefreshToken"):
 		reply["refresh_token"] = "emu-refresh-" + rand.Text()
 		tx.setup["RefreshToken"] = reply["refresh_token"]
-		tx.Update(s.org.Store.Table(setupName), tx.setup)
+		_ = tx.Update(s.org.Store.Table(setupName), tx.setup) // it has no key to clash on
 	}
 	reply["access_token"], _ = s.org.Tokens.Issue(sessionLifetime)
 	reply["instance_url"], reply["id"], reply["token_type"] = c.base, s.identityURL(c), "Bearer"

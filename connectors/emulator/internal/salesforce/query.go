@@ -2,7 +2,6 @@ package salesforce
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +34,7 @@ func (s *service) query(c *call) *failure {
 	c.Table = q.table.Name
 	c.run = func(tx transaction) core.Response {
 		if q.Count {
-			return jsonText(http.StatusOK, fmt.Appendf(nil, `{"totalSize":%d,"done":true,"records":[]}`, s.count(tx, q)))
+			return jsonText(fmt.Appendf(nil, `{"totalSize":%d,"done":true,"records":[]}`, s.count(tx, q)))
 		}
 		open := &cursor{result: s.run(tx, q), pageSize: maxPage, opened: time.Now()}
 		if size, err := strconv.Atoi(strings.TrimPrefix(c.header.Get("Sforce-Query-Options"), "batchSize=")); err == nil {
@@ -84,5 +83,5 @@ func (s *service) queryPage(tx transaction, c *call, open *cursor, from int) cor
 		}
 		body, c.returned = v.appendJSON(body, root, open.table, r, members), i+1
 	}
-	return jsonText(http.StatusOK, append(body, "]}"...))
+	return jsonText(append(body, "]}"...))
 }

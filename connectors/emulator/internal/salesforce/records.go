@@ -126,7 +126,7 @@ func (s *service) getRecord(c *call) *failure {
 			return notFound().response()
 		case 1:
 			c.returned = 1
-			return jsonText(http.StatusOK, s.reader(tx).appendJSON(nil, c.root(), t, found[0], selection(fields)))
+			return jsonText(s.reader(tx).appendJSON(nil, c.root(), t, found[0], selection(fields)))
 		default:
 			return c.choices(t, found)
 		}

@@ -36,13 +36,13 @@ func (s *service) remove(tx transaction, t *core.Table, id string, hard bool) *r
 		if tx.Delete(t, id) && !hard {
 			r["IsDeleted"], r["$type"] = "true", t.Name
 			s.touch(r)
-			tx.Insert(s.org.Store.Table(recycleBin), r)
+			_ = tx.Insert(s.org.Store.Table(recycleBin), r) // an id is deleted once
 		}
 	}
 	for _, orphan := range plan.orphans {
 		if r := tx.Get(orphan.table, orphan.id); r != nil {
 			delete(r, orphan.column)
-			tx.Update(orphan.table, r)
+			_ = tx.Update(orphan.table, r) // null clashes with nothing
 		}
 	}
 	return nil

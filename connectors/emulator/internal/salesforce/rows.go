@@ -42,6 +42,7 @@ type row struct {
 	parents []parentKey
 
 	created bool
+	refused string    // the id of the existing record that would not take the row
 	err     *rowError // the first
 }
 

@@ -94,7 +94,9 @@ func (s *service) applyChunk(tx transaction, w *write, chunk []*row) {
 			if earlier, ok := saved[t.existing["Id"]]; ok {
 				t.existing = earlier
 			}
-			r.err = s.save(tx, w, r, t, saved)
+			if r.err = s.save(tx, w, r, t, saved); r.err != nil {
+				r.refused = t.existing["Id"]
+			}
 		}
 	}
 }

@@ -148,6 +148,6 @@ func (c *call) decode(into any, options ...json.Options) *failure {
 	return nil
 }
 
-func jsonText(status int, body []byte) core.Response {
-	return core.Response{Status: status, Body: body}.With("Content-Type", "application/json;charset=UTF-8")
+func jsonText(body []byte) core.Response {
+	return core.Response{Status: http.StatusOK, Body: body}.With("Content-Type", "application/json;charset=UTF-8")
 }

@@ -3,7 +3,6 @@ package salesforce
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/crmbulk/crmbulk/connectors/emulator/internal/core"
@@ -61,7 +60,7 @@ func (s *service) found(tx *core.Tx) (err error) {
 	}
 	s.userID = newID(tx, s.object("User").Extra[keyPrefix])
 	// Clients tell orgs apart by this id, so no two share it.
-	s.orgID = seed("Organization", core.Record{"Id": makeID("00D", rand.Int64()), "Name": "Emulated Org", "OrganizationType": "Enterprise Edition"})
+	s.orgID = seed("Organization", core.Record{"Id": makeID("00D", s.org.Store.Identity), "Name": "Emulated Org", "OrganizationType": "Enterprise Edition"})
 	s.queueID = seed("Group", core.Record{"Name": "Inbound", "DeveloperName": "Inbound", "Type": "Queue"})
 	profile := seed("Profile", core.Record{"Name": "System Administrator"})
 	for _, user := range []core.Record{
@@ -77,6 +76,6 @@ func (s *service) found(tx *core.Tx) (err error) {
 	for _, c := range t.Columns {
 		setup[c.Name] = c.Default
 	}
-	tx.Insert(t, setup)
+	_ = tx.Insert(t, setup) // the table is empty
 	return err
 }

@@ -106,7 +106,9 @@ func TestUpdatesOfOneRecordBuildOnEachOther(t *testing.T) {
 	rows := append([]string{`"id":"` + id[:15] + `","Sic":"1"`}, numbered(12, func(i int) string { return fmt.Sprintf(`"id":%q,"Site":"%d"`, id, i) })...)
 	assert.Equal(t, strings.Repeat("ok ", 12)+"DUPLICATE_VALUE", o.update("Account", rows...).outcomes())
 	assert.Subset(t, o.Records("Account")[0], emulator.Record{"Sic": "1", "Site": "10"})
-	assert.Equal(t, "REQUIRED_FIELD_MISSING", o.update("Account", `"id":"`+id+`","Name":null`).outcomes())
+	refused := o.update("Account", `"id":"`+id+`","Name":null`)
+	assert.Equal(t, "REQUIRED_FIELD_MISSING", refused.outcomes())
+	assert.Equal(t, id, refused.results()[0].ID, "an id is no sign of success")
 }
 
 func TestParentsByKey(t *testing.T) {
