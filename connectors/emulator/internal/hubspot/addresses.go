@@ -27,7 +27,7 @@ func (c *call) registerAddress(contact, address string) {
 // put writes a record of the service's own storage, new or not.
 func (c *call) put(table string, r core.Record) {
 	if t := c.org.Store.Table(table); c.tx.Insert(t, r) != nil {
-		c.tx.Update(t, r)
+		_ = c.tx.Update(t, r) // these tables have no key to clash on
 	}
 }
 

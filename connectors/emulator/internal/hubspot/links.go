@@ -143,7 +143,7 @@ func (c *call) mirrorPrimaryCompany(contact, company end, primary bool) {
 	if r[propCompany] = company.id; !primary {
 		delete(r, propCompany)
 	}
-	c.tx.Update(contact.t, r)
+	_ = c.tx.Update(contact.t, r) // no key changes
 	c.index.wrote(contact.t, contact.id, old)
 }
 

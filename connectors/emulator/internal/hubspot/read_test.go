@@ -48,6 +48,10 @@ func TestPagingReadsEachRecordOnce(t *testing.T) {
 	assert.Equal(t, ids, searchAll(c))
 	assert.Equal(t, ids[400:], c.Post(companies+"/search", `{"limit":200,"after":"400"}`).All("results.*.id"))
 	assert.Equal(t, 400, c.Get(companies+"?limit=101").Status)
+
+	searchAll(c)
+	require.NoError(t, c.Update("companies", ids[0], emulator.Record{"name": ""}))
+	assert.Equal(t, ids[1:], searchAll(c))
 }
 
 func TestSearchFilters(t *testing.T) {

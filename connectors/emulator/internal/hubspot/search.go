@@ -107,8 +107,9 @@ func (c *call) matchingIDs(order sortKey, laterPage bool) ([]string, *failure) {
 		groups, floor = liftIDBound(groups)
 	}
 	key := fmt.Sprintf("%q %q %q %q", c.t.Name, groups, order, c.body.Query)
-	ids, known := c.index.matches[key]
-	if !known || !laterPage && floor == "" {
+	ids := c.index.matches[key]
+	// A first page always looks again, as a test may have changed the store behind the service.
+	if len(ids) == 0 || !laterPage && floor < ids[0] {
 		var f *failure
 		if ids, f = c.evaluate(groups, order); f != nil {
 			return nil, f
