@@ -85,9 +85,9 @@ func (s *service) authenticated(x *core.Exchange, serve func() core.Response) co
 	token, ok := strings.CutPrefix(x.Request.Header.Get("Authorization"), "Zoho-oauthtoken ")
 	switch state, expiry := s.org.Tokens.Check(token); {
 	case !ok:
-		return fail(http.StatusUnauthorized, "AUTHENTICATION_FAILURE", "Authentication failed", nil)
+		return fail(http.StatusUnauthorized, "AUTHENTICATION_FAILURE", "Authentication failed")
 	case state != core.TokenValid:
-		return fail(http.StatusUnauthorized, "INVALID_TOKEN", "invalid oauth token", nil)
+		return fail(http.StatusUnauthorized, "INVALID_TOKEN", "invalid oauth token")
 	case expiry.IsZero():
 		return serve()
 	default:
@@ -126,7 +126,7 @@ func (a *access) withCreditsLeft(r core.Response) core.Response {
 
 // Only the text tells the two kinds of 429 apart, and neither has a Retry-After.
 func tooManyAtOnce() core.Response {
-	return fail(http.StatusTooManyRequests, "TOO_MANY_REQUESTS", "Many requests fired in concurrent than the allowed limit.", nil)
+	return fail(http.StatusTooManyRequests, "TOO_MANY_REQUESTS", "Many requests fired in concurrent than the allowed limit.")
 }
 
 // outOfCredits takes the odder of the two shapes that are reported: a numeric code and no message.
@@ -149,7 +149,7 @@ func tooManyLogins() core.Response {
 func (s *service) Refuse(x *core.Exchange) core.Response {
 	switch {
 	case x.Fault.Kind == core.ServerError:
-		return fail(x.Fault.Status, "INTERNAL_ERROR", "Internal Server Error", nil)
+		return fail(x.Fault.Status, "INTERNAL_ERROR", "Internal Server Error")
 	case x.Request.URL.Path == tokenPath:
 		return tooManyLogins()
 	case x.Fault.Kind == core.Quota:

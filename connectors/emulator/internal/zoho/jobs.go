@@ -50,7 +50,7 @@ func (c *call) loadFile(j *job) core.Record {
 
 func (c *call) planJob() task {
 	if !strings.HasPrefix(c.x.Request.Header.Get("Content-Type"), "application/json") {
-		return refusal(fail(http.StatusUnsupportedMediaType, "MEDIA_TYPE_NOT_SUPPORTED", "Media type is not supported.", nil))
+		return refusal(fail(http.StatusUnsupportedMediaType, "MEDIA_TYPE_NOT_SUPPORTED", "Media type is not supported."))
 	}
 	j := new(job)
 	if json.Unmarshal(c.x.Body, &j.spec) != nil || len(j.spec.Resource) != 1 {
@@ -58,7 +58,7 @@ func (c *call) planJob() task {
 	}
 	var file core.Record
 	if err := c.transact(func() { file = c.loadFile(j) }); err != nil {
-		return refusal(fail(http.StatusInternalServerError, "INTERNAL_ERROR", err.Error(), nil))
+		return refusal(fail(http.StatusInternalServerError, "INTERNAL_ERROR", err.Error()))
 	}
 	if bad := c.checkJob(&j.spec, file, j.rows); bad != nil {
 		return refusal(bad.response())
@@ -68,7 +68,7 @@ func (c *call) planJob() task {
 			fieldID: nextID(c.tx), "status": jobAdded, "spec": string(c.x.Body), "file": file["name"],
 			"created": stamp(), "locked": strconv.FormatBool(c.locked()),
 		}
-		c.tx.Insert(c.org.Store.Table(jobsTable), j.record)
+		_ = c.tx.Insert(c.org.Store.Table(jobsTable), j.record) // the id is new
 		c.enqueue(j)
 		return core.JSON(http.StatusCreated, success("success", object{fieldID: j.record[fieldID], "created_by": userName(users[0][fieldID])}))
 	}}
@@ -115,7 +115,7 @@ func (s *service) runJob(j *job) {
 	c, rows := &call{service: s, t: s.module(j.spec.Resource[0].Module.Name)}, len(j.rows)-1
 	save := func(status string) {
 		j.record["status"] = status
-		c.tx.Update(s.org.Store.Table(jobsTable), j.record)
+		_ = c.tx.Update(s.org.Store.Table(jobsTable), j.record) // jobs have no key to clash on
 	}
 	if rows > maxJobRows {
 		j.record["code"] = "LIMIT_EXCEEDED"
@@ -138,7 +138,7 @@ func (s *service) runJob(j *job) {
 }
 
 func jobNotFound() core.Response {
-	return fail(http.StatusNotFound, "RESOURCE_NOT_FOUND", "The requested resource doesn't exist.", nil)
+	return fail(http.StatusNotFound, "RESOURCE_NOT_FOUND", "The requested resource doesn't exist.")
 }
 
 func (c *call) pollJob() core.Response {

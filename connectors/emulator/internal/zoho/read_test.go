@@ -77,7 +77,7 @@ func TestQueriesThatAreRefused(t *testing.T) {
 		from + "Name > 'a'":                                   "INVALID_QUERY",
 		from + "Notes is null":                                "INVALID_QUERY",
 		from + "In_Stock != 'true'":                           "INVALID_QUERY",
-		from + "Inspected_At > '2026-03-04T09:15:00Z'":        "INVALID_QUERY",
+		from + "Inspected_At > '2026-03-04T09:15:00'":         "INVALID_QUERY",
 		from + "Account.Parent_Account.Owner.id = 1":          "LIMIT_EXCEEDED",
 		from + "id > 0 limit 2001":                            "LIMIT_EXCEEDED",
 		from + "id > 0 limit 2000 offset 98001":               "LIMIT_EXCEEDED",

@@ -102,7 +102,7 @@ func (s *service) Serve(x *core.Exchange) core.Response {
 	if x.Request.URL.Path == tokenPath && x.Request.Method == http.MethodPost {
 		return s.login(x)
 	}
-	unserved := fail(http.StatusNotFound, "INVALID_URL_PATTERN", "Please check if the URL trying to access is a correct one", nil)
+	unserved := fail(http.StatusNotFound, "INVALID_URL_PATTERN", "Please check if the URL trying to access is a correct one")
 	for _, r := range routes {
 		if parts := r.pattern.FindStringSubmatch(x.Request.URL.Path); parts != nil && r.method == x.Request.Method {
 			return s.authenticated(x, func() core.Response { return s.serve(x, r, parts[1], parts[2]) })
@@ -140,7 +140,7 @@ func (s *service) serve(x *core.Exchange, r route, module, id string) core.Respo
 	}
 	var response core.Response
 	if err := c.transact(func() { response = work.run() }); err != nil {
-		response = fail(http.StatusInternalServerError, "INTERNAL_ERROR", err.Error(), nil)
+		response = fail(http.StatusInternalServerError, "INTERNAL_ERROR", err.Error())
 	}
 	if r.kind != core.Write {
 		x.Returned(c.returned)

@@ -24,13 +24,13 @@ func (c *call) planUpload() task {
 	}
 	name, content, err := c.uploadedCSV()
 	if errors.Is(err, errTooLarge) {
-		return refusal(fail(http.StatusRequestEntityTooLarge, "FILE_TOO_LARGE", "File size too large to process", nil))
+		return refusal(fail(http.StatusRequestEntityTooLarge, "FILE_TOO_LARGE", "File size too large to process"))
 	} else if err != nil {
 		return refusal(badRequest("INVALID_FILE_FORMAT", "invalid file format. only zip format is supported", nil))
 	}
 	return task{run: func() core.Response {
 		file := core.Record{fieldID: nextID(c.tx), "name": name, "content": content}
-		c.tx.Insert(c.org.Store.Table(filesTable), file)
+		_ = c.tx.Insert(c.org.Store.Table(filesTable), file) // the id is new
 		uploaded := success("file uploaded.", object{"file_id": file[fieldID], "created_time": userTime(stamp())})
 		uploaded.Code = "FILE_UPLOAD_SUCCESS"
 		return core.JSON(http.StatusOK, uploaded)

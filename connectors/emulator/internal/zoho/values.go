@@ -16,7 +16,7 @@ import (
 	"github.com/crmbulk/crmbulk/connectors/emulator/internal/core"
 )
 
-// timeLayout has whole seconds and a numeric offset: a fraction or a bare Z is refused.
+// timeLayout has whole seconds and a numeric offset. A fraction is refused.
 const timeLayout = "2006-01-02T15:04:05-07:00"
 
 var (
@@ -78,6 +78,8 @@ func fromText(f *core.Column, text string) (string, *outcome) {
 			return "", wrongType(f)
 		}
 	case f.Type == core.DateTime:
+		// Zoho's own Node SDK ends every time with Z, so the service must take that.
+		text = strings.Replace(text, "Z", "+00:00", 1)
 		at, err := time.Parse(timeLayout, text)
 		if err != nil || len(text) != len(timeLayout) {
 			return "", wrongType(f)

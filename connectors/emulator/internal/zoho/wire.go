@@ -53,8 +53,8 @@ func recordLocked() *outcome { return problem("RECORD_LOCKED", "the record is lo
 // response makes an outcome the answer to a whole call.
 func (o *outcome) response() core.Response { return core.JSON(http.StatusBadRequest, o) }
 
-func fail(status int, code, message string, details object) core.Response {
-	return core.JSON(status, problem(code, message, details))
+func fail(status int, code, message string) core.Response {
+	return core.JSON(status, problem(code, message, nil))
 }
 
 func badRequest(code, message string, details object) core.Response {

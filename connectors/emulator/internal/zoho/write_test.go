@@ -87,7 +87,7 @@ func TestValues(t *testing.T) {
 		{"In_Stock", `null`, `false`},
 		{"Released_On", `"2026-02-30"`, `"expected_data_type":"date"`},
 		{"Inspected_At", `"2026-03-04T09:15:00+00:00"`, `"2026-03-04T14:45:00+05:30"`},
-		{"Inspected_At", `"2026-03-04T09:15:00Z"`, `"expected_data_type":"datetime"`},
+		{"Inspected_At", `"2026-03-04T09:15:00Z"`, `"2026-03-04T14:45:00+05:30"`},
 		{"Inspected_At", `"2026-03-04T09:15:00.123+00:00"`, `"expected_data_type":"datetime"`},
 		{"Color", `"Blue"`, `"Deep Blue"`},
 		{"Color", `"Teal"`, `"Teal"`},
