@@ -39,8 +39,9 @@ type Connector interface {
 	// Addresses reports whether the service can itself find the one record
 	// that row.Key (or row.ID, for a nil key) means in an op, with exactly the
 	// result of looking it up first. If not, the executor reads the record's
-	// id and sends an insert, update or delete. Update and delete by id are
-	// always possible, and not asked about.
+	// id and sends an insert, update or delete. An update by id is always
+	// possible, and not asked about; a delete by id is, since a service may
+	// answer it with success when there is no such record.
 	Addresses(t *Table, op Op, key *Key, row Row) bool
 	// Steps divides a row's fields into those of its first request and those
 	// that need further requests. It may reuse the slice that it is given. An

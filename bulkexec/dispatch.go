@@ -1,0 +1,213 @@
+package bulkexec
+
+import (
+	"slices"
+	"time"
+
+	"github.com/crmbulk/crmbulk/bulkexec/internal/governor"
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+// chunk is the rows of one request or job.
+type chunk struct {
+	laneKey
+	method *connectors.Method
+	rows   []*row
+	bytes  int
+	heavy  bool // the next row would have made it too large
+	round  governor.Round
+	sent   time.Time
+	jobID  string
+}
+
+// add takes a row unless that would exceed the method's size.
+func (c *chunk) add(r *row) bool {
+	// A row's weight covers its values, and leaves 16 bytes for each name.
+	size := int(r.size) + 24*len(r.plan.fields)
+	if c.heavy = len(c.rows) > 0 && c.method.MaxBytes > 0 && c.bytes+size > c.method.MaxBytes; c.heavy {
+		return false
+	}
+	c.rows, c.bytes = append(c.rows, r), c.bytes+size
+	return true
+}
+
+// dispatch starts reads, jobs and requests while there are slots for them.
+func (e *Executor) dispatch() {
+	if len(e.lanes) == 0 && len(e.unresolved) == 0 && e.slotWaiters == 0 {
+		return
+	}
+	e.limit = e.gov.Limit(e.workLeft())
+	if e.startResolvers(); len(e.lanes) == 0 {
+		return
+	}
+	// Rows stay in their lanes during a Retry-After, where a rollback can drop them.
+	if wait := time.Until(e.gov.Status().HoldUntil); wait > 0 {
+		if e.holdTimer == nil {
+			e.holdTimer = e.after(wait, func() { e.holdTimer = nil })
+		}
+		return
+	}
+	if e.jobs == 0 && e.freeSlots() <= 0 && !slices.ContainsFunc(e.lanes, func(ln *lane) bool { return ln.job != nil }) {
+		return
+	}
+	for _, ln := range e.lanes {
+		ln.mayGoShort = e.mayGoShort(ln)
+	}
+	// Lanes take turns, so that a small load does not wait behind a large one.
+	for i := 0; i < len(e.lanes); {
+		ln := e.lanes[i]
+		if !e.sendFrom(ln) {
+			i++
+		} else if ln.rows > 0 {
+			e.lanes = append(slices.DeleteFunc(e.lanes, func(o *lane) bool { return o == ln }), ln)
+		}
+	}
+}
+
+func (e *Executor) freeSlots() int { return e.limit - e.inFlight - e.slotWaiters }
+
+// workLeft estimates how long all rows would take in one slot. It is zero while
+// more rows may come.
+func (e *Executor) workLeft() time.Duration {
+	if e.service.Budget.Time == 0 {
+		return 0
+	}
+	for l := range e.loads {
+		if l.first != nil && !l.urgent() {
+			return 0
+		}
+	}
+	return time.Duration(e.memoryRows) * e.rowTime
+}
+
+// mayGoShort reports whether a lane should send less than a full chunk. It
+// should not while more rows are on their way to it and its load has other
+// requests in flight, since it loses no time by waiting for those.
+func (e *Executor) mayGoShort(ln *lane) bool {
+	l := ln.load
+	arriving := l.in[resolving]
+	if !e.atBarrier {
+		arriving += l.in[queued]
+	}
+	if ln.direct == nil { // a job waits to be full until nothing else can happen
+		stuck := e.atBarrier || !e.hasRoom()
+		return arriving == 0 && (l.urgent() && l.in[blocked] == 0 || l.in[sending] == 0 && (stuck || l.urgent()))
+	}
+	if ln.group != 0 || arriving+l.in[sending] == 0 {
+		return true
+	}
+	return arriving+l.in[blocked] == 0 && (l.urgent() || e.opts.Sequential)
+}
+
+// sendFrom starts a request or a job from a lane, if it is time for one.
+func (e *Executor) sendFrom(ln *lane) bool {
+	method, size := e.nextChunk(ln)
+	if size == 0 {
+		return false
+	}
+	c := &chunk{laneKey: ln.laneKey, method: method, rows: make([]*row, 0, min(size, ln.rows))}
+	ln.fill(c, size, e.locked)
+	if len(c.rows) == 0 {
+		return false
+	}
+	drained := []*lane{ln}
+	for _, other := range e.lanes {
+		if len(c.rows) == size || method.Kind == connectors.Job {
+			break
+		}
+		if other != ln && other.laneKey == ln.laneKey {
+			other.fill(c, size, e.locked)
+			drained = append(drained, other)
+		}
+	}
+	for _, ln := range drained {
+		if ln.rows == 0 {
+			e.closeLane(ln)
+		}
+	}
+	e.launch(c)
+	return true
+}
+
+// nextChunk returns the method and size of a lane's next chunk, or no size if it
+// is not time for one.
+func (e *Executor) nextChunk(ln *lane) (*connectors.Method, int) {
+	if ln.earlierJob != "" {
+		if !ln.mayGoShort {
+			return nil, 0
+		}
+		return ln.job, ln.rows
+	}
+	if ln.direct == nil {
+		size := ln.job.Rows
+		if e.jobs >= e.jobLimit(ln.job) || ln.rows < size && !ln.mayGoShort {
+			return nil, 0
+		}
+		return ln.job, size
+	}
+	if ln.job != nil && e.jobs < e.jobLimit(ln.job) {
+		if size := e.jobRows(ln.set, ln.choice, ln.rows); size > 0 && ln.unlocked(e.locked, size) == size {
+			// A backlog that is still growing fills a larger job, which saves calls.
+			if size >= ln.job.MaxRows || size == ln.job.Rows || ln.load.urgent() && ln.mayGoShort || !e.hasRoom() || e.atBarrier {
+				return ln.job, size
+			}
+			return nil, 0
+		}
+	}
+	free := e.freeSlots()
+	if free <= 0 {
+		return nil, 0
+	}
+	method, size := ln.direct, e.usualRows(ln.set, ln.direct)
+	if ln.careful != nil && ln.group == 0 && e.opts.Method == "" {
+		if best := ln.set.sizer.Atomic(*method, *ln.careful, size); best == 0 {
+			method, size = ln.careful, e.usualRows(ln.set, ln.careful)
+		} else if e.opts.adaptive() {
+			size = best
+		}
+	}
+	if ln.group == 0 && e.opts.adaptive() && ln.load.urgent() {
+		size = min(size, max(spread(method, ln.load.burst, e.limit), spread(method, e.in[ready], free)))
+	}
+	if ln.rows < size && !ln.mayGoShort {
+		return nil, 0
+	}
+	return method, size
+}
+
+func (e *Executor) jobLimit(m *connectors.Method) int {
+	if e.opts.Sequential {
+		return 1
+	}
+	return max(1, m.Parallel)
+}
+
+// launch puts a chunk in flight.
+func (e *Executor) launch(c *chunk) {
+	c.round, c.sent = e.gov.Round(), time.Now()
+	c.rows[0].plan.state.chunks[c] = true
+	for _, r := range c.rows {
+		e.move(r, sending)
+		e.lock(r, true)
+	}
+	if c.method.Kind == connectors.Job {
+		e.jobs++
+		e.spawn(func() { e.runJob(c) })
+		return
+	}
+	e.inFlight++
+	c.rows[0].load.hintAtJobs(c)
+	e.spawn(func() { e.send(c) })
+}
+
+func (e *Executor) lock(r *row, held bool) {
+	for _, lock := range r.locks {
+		switch {
+		case lock == 0:
+		case held:
+			e.locked[lock] = true
+		default:
+			delete(e.locked, lock)
+		}
+	}
+}

@@ -1,0 +1,128 @@
+// Package spool keeps rows' values in private temporary files, so that rows
+// that wait for long take little memory.
+package spool
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+const (
+	segmentBytes = 32 << 20 // disk space comes back a segment at a time
+	blockBytes   = 64 << 10 // the unit of writing and reading
+)
+
+// Spool appends to a series of files. The zero value is empty and ready. It is
+// not safe for concurrent use.
+type Spool struct {
+	tail *segment
+	// block is the part of a segment that was read last: rows are mostly read
+	// in the order in which they were written.
+	block struct {
+		of   *segment
+		at   int64
+		data []byte
+	}
+}
+
+type segment struct {
+	file    *os.File
+	written int64
+	pending []byte // not yet written
+	live    int    // rows not yet dropped
+}
+
+// Ref is the place of a row in a Spool. The zero value is no place.
+type Ref struct {
+	segment  *segment
+	at, size uint32
+}
+
+// Valid reports whether r refers to a row.
+func (r Ref) Valid() bool { return r.segment != nil }
+
+// Put stores a row's values until Drop.
+func (s *Spool) Put(values []connectors.Value) (Ref, error) {
+	if s.tail == nil {
+		f, err := os.CreateTemp("", "crmbulk-spool-")
+		if err != nil {
+			return Ref{}, fmt.Errorf("cannot make a temporary file; set TMPDIR to a folder that can be written: %w", err)
+		}
+		// Where an open file can be removed, not even a crash leaves it behind.
+		// Elsewhere, Drop removes it.
+		_ = os.Remove(f.Name())
+		s.tail = &segment{file: f}
+	}
+	g := s.tail
+	if len(g.pending) >= blockBytes {
+		if _, err := g.file.WriteAt(g.pending, g.written); err != nil {
+			return Ref{}, fmt.Errorf("cannot write a temporary file; free space in TMPDIR: %w", err)
+		}
+		g.written += int64(len(g.pending))
+		if g.pending = g.pending[:0]; g.written >= segmentBytes {
+			s.tail, g.pending = nil, nil
+			return s.Put(values)
+		}
+	}
+	start := len(g.pending)
+	g.pending = binary.AppendUvarint(g.pending, uint64(len(values)))
+	for _, v := range values {
+		g.pending = append(binary.AppendUvarint(g.pending, uint64(len(v))), v...)
+	}
+	g.live++
+	return Ref{g, uint32(g.written) + uint32(start), uint32(len(g.pending) - start)}, nil
+}
+
+// Get returns the values that Put stored.
+func (s *Spool) Get(r Ref) ([]connectors.Value, error) {
+	data, err := s.bytes(r)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read a temporary file: %w", err)
+	}
+	text := string(data)
+	count, at := binary.Uvarint(data)
+	values := make([]connectors.Value, count)
+	for i := range values {
+		size, n := binary.Uvarint(data[at:])
+		values[i] = connectors.Value(text[at+n : at+n+int(size)])
+		at += n + int(size)
+	}
+	return values, nil
+}
+
+func (s *Spool) bytes(r Ref) ([]byte, error) {
+	g, at, size := r.segment, int64(r.at), int64(r.size)
+	if at >= g.written {
+		return g.pending[at-g.written:][:size], nil
+	}
+	b := &s.block
+	if b.of != g || at < b.at || at+size > b.at+int64(len(b.data)) {
+		n := size
+		if runsOn := b.of == g && at > b.at && at <= b.at+int64(len(b.data)); runsOn {
+			n = min(max(size, blockBytes), g.written-at)
+		}
+		b.of, b.at, b.data = nil, at, append(b.data[:0], make([]byte, n)...)
+		if _, err := g.file.ReadAt(b.data, at); err != nil {
+			return nil, err
+		}
+		b.of = g
+	}
+	return b.data[at-b.at:][:size], nil
+}
+
+// Drop forgets a row. A file goes when its last row does.
+func (s *Spool) Drop(r Ref) {
+	g := r.segment
+	if g.live--; g.live > 0 {
+		return
+	}
+	if s.tail == g {
+		s.tail = nil
+	}
+	// Nothing in the file is needed any more, so neither call can lose anything.
+	_ = g.file.Close()
+	_ = os.Remove(g.file.Name())
+}

@@ -1,0 +1,201 @@
+package bulkexec
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/crmbulk/crmbulk/bulkexec/internal/governor"
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+// methodKey is a kind of request.
+type methodKey struct {
+	table *connectors.Table
+	op    connectors.Op
+	step  string
+}
+
+// methodSet holds the ways to send a kind of request, and what they have shown.
+type methodSet struct {
+	methodKey
+	all   []connectors.Method
+	sizer governor.Sizer
+}
+
+// choice holds the methods that may carry a row. Any of them may be nil, but
+// not both direct and job.
+type choice struct {
+	direct *connectors.Method
+	// careful answers row by row, where direct is all-or-nothing.
+	careful *connectors.Method
+	job     *connectors.Method
+}
+
+func (e *Executor) methodSet(key methodKey) *methodSet {
+	set := e.methods[key]
+	if set == nil {
+		set = &methodSet{methodKey: key, all: e.conn.Methods(key.table, key.op, key.step)}
+		e.methods[key] = set
+	}
+	return set
+}
+
+// checkMethods refuses options that a table's methods cannot honour.
+func (e *Executor) checkMethods(t *connectors.Table, op connectors.Op) error {
+	all := slices.Concat(e.methodSet(methodKey{t, connectors.Insert, ""}).all, e.methodSet(methodKey{t, op, ""}).all)
+	wanted := e.opts.Method
+	if wanted != "" && !slices.ContainsFunc(all, func(m connectors.Method) bool { return m.Kind == wanted }) {
+		return fmt.Errorf("%s cannot write %s with Bulk Method=%s; leave it at auto", e.service.Name, t.Name, wanted)
+	}
+	most := 0
+	for _, m := range all {
+		if m.Kind != connectors.Job {
+			most = max(most, m.MaxRows)
+		}
+	}
+	if e.opts.ChunkRows > most {
+		return fmt.Errorf("%s takes at most %d records in a request; lower Batch Chunk Size from %d", e.service.Name, most, e.opts.ChunkRows)
+	}
+	return nil
+}
+
+// choose picks the methods for a row, given how well each fits it.
+func (e *Executor) choose(set *methodSet, fit func(*connectors.Method) connectors.Fit) (c choice) {
+	wanted := e.opts.Method
+	for i := range set.all {
+		m := &set.all[i]
+		if m.Kind == connectors.Job && m.Kind != wanted && (wanted != "" || e.opts.NoJobs) {
+			continue
+		}
+		f := connectors.FitsWell
+		if m.Fit != nil {
+			f = fit(m)
+		}
+		switch {
+		case f == connectors.DoesNotFit || f == connectors.FitsOnRequest && m.Kind != wanted:
+		case m.Kind == connectors.Job:
+			c.job = m
+		case c.direct == nil || m.Kind == wanted:
+			c.direct, c.careful = m, nil
+		case c.direct.Atomic && !m.Atomic && m.Kind == connectors.Batch:
+			c.careful = m
+		}
+	}
+	if wanted == connectors.Job && c.job != nil {
+		return choice{job: c.job}
+	}
+	return c
+}
+
+// usualRows returns the size of a full request by a direct method.
+func (e *Executor) usualRows(set *methodSet, m *connectors.Method) int {
+	rows := m.Rows
+	if e.opts.ChunkRows > 0 {
+		rows = e.opts.ChunkRows
+	}
+	return set.sizer.Rows(min(rows, m.MaxRows))
+}
+
+// spread returns the size at which rows just fill the slots, but not one so
+// small that a request is mostly overhead.
+func spread(m *connectors.Method, rows, slots int) int {
+	least := 10
+	if m.PerRow > 0 {
+		least = max(least, int(m.Fixed/m.PerRow))
+	}
+	return max(least, ceilDiv(rows, slots))
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func duration(m *connectors.Method, rows int) time.Duration {
+	return m.Fixed + time.Duration(rows)*m.PerRow
+}
+
+// cost returns the API calls or credits that rows take in requests of a size.
+func cost(m *connectors.Method, rows, size int) int {
+	total := rows / size * m.Cost(size)
+	if rows%size > 0 {
+		total += m.Cost(rows % size)
+	}
+	return total
+}
+
+// jobRows returns how many of a backlog's rows are better sent as a job now, or
+// zero. A job is slow to start but runs beside the direct requests, so it pays
+// while those would still be busy when it ends. It also pays, whatever the
+// time, when the day's quota would not last through direct requests.
+func (e *Executor) jobRows(set *methodSet, c choice, backlog int) int {
+	size := e.usualRows(set, c.direct)
+	if quota := e.gov.Status().Quota; quota.Known {
+		rows := min(backlog, c.job.MaxRows)
+		if direct := cost(c.direct, backlog, size); int64(direct) > quota.Value/2 && cost(c.job, backlog, rows) < direct {
+			return rows
+		}
+	}
+	meanwhile := int(duration(c.job, c.job.Rows)/duration(c.direct, size)) * size * e.limit
+	if backlog >= c.job.Rows+meanwhile {
+		return c.job.Rows
+	}
+	return 0
+}
+
+// spending sums a load's direct requests that a job could have replaced.
+type spending struct {
+	rows, cost int
+	hinted     bool
+}
+
+// hintAtJobs says once, when a load has spent enough to matter, that jobs
+// would have cost less.
+func (l *Load) hintAtJobs(c *chunk) {
+	const worthSaying = 500
+	e, s := l.e, &l.spent
+	i := slices.IndexFunc(c.set.all, func(m connectors.Method) bool { return m.Kind == connectors.Job })
+	if i < 0 || s.hinted || c.job != nil || e.opts.Method != "" || e.opts.NoJobs {
+		return
+	}
+	s.rows += len(c.rows)
+	s.cost += c.method.Cost(len(c.rows))
+	if job := &c.set.all[i]; s.cost >= worthSaying && cost(job, s.rows, job.Rows) < s.cost {
+		s.hinted = true
+		e.log.Warn(fmt.Sprintf("hint: this load has spent %d %s on %d rows; Bulk Method=job would save some, at %d for each %d rows",
+			s.cost, e.service.QuotaUnit, s.rows, job.Cost(job.Rows), job.Rows))
+	}
+}
+
+// Estimate tells how a number of rows would be written, if none failed.
+type Estimate struct {
+	// Method is the one that would carry most of them.
+	Method connectors.Method
+	// ChunkRows is the size of a request or job, and Parallel how many run at once.
+	ChunkRows, Parallel int
+	// Requests counts the write requests or jobs, and Cost what they spend of
+	// the quota. Neither includes the reads.
+	Requests, Cost int
+	// ReadsFirst is true if records or parents are looked up before the write.
+	ReadsFirst bool
+}
+
+// Explain estimates a load of so many rows, without any request.
+func (e *Executor) Explain(p *Plan, rows int) Estimate {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	sample := &row{form: p.newForm(slices.Repeat([]connectors.Value{"1"}, p.width)), plan: p, load: &Load{}}
+	finds := e.mustFind(sample, &sample.form, &e.scratch)
+	if finds && p.Op == connectors.Upsert {
+		sample.op, sample.byKey = connectors.Insert, false
+	}
+	set := e.methodSet(methodKey{p.Table, sample.op, ""})
+	key, wire := p.wire(&sample.form, nil)
+	c := e.choose(set, func(m *connectors.Method) connectors.Fit { return m.Fit(p.Table, sample.op, key, wire) })
+	est := Estimate{Parallel: e.limit, ReadsFirst: finds || len(p.links) > 0}
+	if c.direct == nil || c.job != nil && e.jobRows(set, c, rows) > 0 {
+		est.Method, est.ChunkRows, est.Parallel = *c.job, c.job.Rows, c.job.Parallel
+	} else if est.Method, est.ChunkRows = *c.direct, e.usualRows(set, c.direct); e.opts.adaptive() {
+		est.ChunkRows = min(est.ChunkRows, spread(c.direct, rows, e.limit))
+	}
+	est.Requests, est.Cost = ceilDiv(rows, est.ChunkRows), cost(&est.Method, rows, est.ChunkRows)
+	return est
+}

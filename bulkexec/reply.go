@@ -1,0 +1,251 @@
+package bulkexec
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+// blames reports whether a fault may be the doing of some of the rows.
+func blames(f *connectors.Fault) bool {
+	switch f.Kind {
+	case connectors.Invalid, connectors.NotFound, connectors.Duplicate, connectors.Sunk, connectors.TooBig:
+		return true
+	}
+	return false
+}
+
+// answered acts on the results of a chunk, or on an error that stands for them.
+func (e *Executor) answered(table *tableState, c *chunk, results []connectors.Result, err error) {
+	delete(table.chunks, c)
+	if len(c.rows) == 0 {
+		return
+	}
+	now := time.Now()
+	table.lastWrite = now
+	for _, r := range c.rows {
+		e.lock(r, false)
+		if r.past != nil {
+			r.past.job, r.past.group = "", 0
+		}
+	}
+	if err == nil && len(results) != len(c.rows) {
+		err = fmt.Errorf("%s answered for %d of %d rows", e.service.Name, len(results), len(c.rows))
+	}
+	if err != nil {
+		f := connectors.AsFault(err)
+		e.log.Info(fmt.Sprintf("CHUNK FAILED: %s of %d rows of %s: %v", c.method.Name, len(c.rows), c.set.table.Name, f))
+		if blames(f) && f.Kind != connectors.TooBig && len(c.rows) > 1 {
+			e.gov.Answered(c.round, nil)
+			e.sunk(c, f)
+			return
+		}
+		whole := connectors.Result{State: connectors.NotRun, Fault: f}
+		if f.InDoubt() {
+			whole.State = connectors.InDoubt
+		}
+		results = slices.Repeat([]connectors.Result{whole}, len(c.rows))
+	}
+
+	var lost, again, stopped []*row
+	var pushback, halt *connectors.Fault // the weightiest passing failure, and a final one
+	fresh, bad, wrote := 0, 0, false
+	for i, r := range c.rows {
+		result := results[i]
+		f := result.Fault
+		first := r.past == nil || !r.past.careful
+		switch {
+		case result.State == connectors.Applied:
+			wrote = true
+			e.applied(r, result, now)
+		case result.State == connectors.InDoubt:
+			f = orElse(f, connectors.Lost, "the reply did not mention the row")
+			r.history().fault, lost, pushback = f, append(lost, r), weightier(pushback, f)
+		case f != nil && (f.Kind == connectors.Quota || f.Kind == connectors.Denied):
+			stopped, halt = append(stopped, r), f
+		case f != nil && blames(f) && (f.Kind != connectors.TooBig && (result.State == connectors.Refused || err != nil) || len(c.rows) == 1):
+			if r.op == connectors.Insert && r.id == "" && result.ID != "" { // the record was made, without one of its links
+				r.id, r.applied, r.created = result.ID, true, true
+				table.ledger.Add(now, r.id)
+			}
+			if e.refused(r, f, len(c.rows) > 1); first {
+				bad++
+			}
+		default:
+			f = orElse(f, connectors.Unavailable, "the service did not get to the row")
+			r.history().fault, again, pushback = f, append(again, r), weightier(pushback, f)
+		}
+		if first {
+			fresh++
+		}
+	}
+	if wrote {
+		e.progress, e.givenUp = e.progress+1, 0
+	}
+	if c.method.Kind != connectors.Job {
+		e.learn(c, pushback, fresh, bad)
+	}
+	e.fail(stopped, halt)
+	again = append(again, e.doubt(table, c, lost, err == nil && c.method.Kind == connectors.Job)...)
+	e.retry(again, len(c.rows) > 1)
+	table.forget(now)
+}
+
+func orElse(f *connectors.Fault, kind connectors.FaultKind, message string) *connectors.Fault {
+	if f == nil {
+		return &connectors.Fault{Kind: kind, Message: message}
+	}
+	return f
+}
+
+// weightier returns the fault that the governor had better hear of.
+func weightier(a, b *connectors.Fault) *connectors.Fault {
+	slows := b.Kind == connectors.Throttled || b.Kind == connectors.Locked || b.Kind == connectors.TimedOut || b.Kind == connectors.TooBig
+	if a == nil || b.RetryAfter > a.RetryAfter || slows && a.RetryAfter == 0 {
+		return b
+	}
+	return a
+}
+
+// learn tells the policies how a request went.
+func (e *Executor) learn(c *chunk, pushback *connectors.Fault, fresh, bad int) {
+	e.gov.Answered(c.round, pushback)
+	switch {
+	case pushback == nil:
+		c.set.sizer.Succeeded()
+		c.set.sizer.Observe(fresh, bad)
+	case pushback.Kind == connectors.TimedOut || pushback.Kind == connectors.TooBig:
+		c.set.sizer.TooLarge(len(c.rows))
+	}
+}
+
+// applied moves on a row whose present step the service has carried out.
+func (e *Executor) applied(r *row, result connectors.Result, now time.Time) {
+	if r.step == 0 {
+		r.created = r.created || r.op == connectors.Insert || result.Created
+		madeID := r.op == connectors.Insert && r.plan.Table.NewID != nil && r.plan.suppliedID(r.values) == ""
+		if result.ID != "" {
+			r.id = result.ID
+		}
+		if r.op <= connectors.Upsert && r.id != "" && !madeID {
+			r.plan.state.ledger.Add(now, r.id)
+		}
+	}
+	r.applied = true
+	if r.past != nil {
+		r.past.doubted = false
+	}
+	e.advance(r)
+}
+
+// advance takes a row to its next step, or to its outcome.
+func (e *Executor) advance(r *row) {
+	r.step++
+	if r.step > r.steps && (len(r.plan.Returning) == 0 || r.op == connectors.Delete) {
+		e.settle(r, Written, nil)
+		return
+	}
+	l := r.load
+	if r.applied && r.step == 1 && r.steps > 0 {
+		l.note(r, EntryPartial)
+	}
+	if l.cause != nil {
+		e.giveUp(r, l.stopFault())
+		return
+	}
+	var wait time.Duration
+	if h := r.past; h != nil {
+		h.tries, h.careful = attempts{}, false
+		if r.step > 1 && r.step <= r.steps { // a lost step must not land after the next
+			wait = time.Until(h.lingerUntil)
+		}
+	}
+	e.pause([]*row{r}, wait, e.proceed)
+}
+
+// refused acts on the service's refusal of a row.
+func (e *Executor) refused(r *row, f *connectors.Fault, inCompany bool) {
+	p := r.plan
+	switch {
+	case r.doubted() && r.op == connectors.Delete && f.Kind == connectors.NotFound:
+		e.applied(r, connectors.Result{}, time.Now())
+	case f.Kind != connectors.Duplicate || r.step > 0:
+		e.refuse(r, f)
+	case r.doubted() && r.op == connectors.Insert:
+		// The duplicate may be the row's own record, made by the lost request.
+		r.past.clashed, r.past.fault = true, f
+		e.readBack(p.state, r)
+	case r.past != nil && r.past.clashed || r.load.cause != nil:
+		e.refuse(r, f)
+	case r.doubted():
+		r.past.clashed = true
+		e.proceed(r)
+	case p.swapsKeys() && (inCompany || r.prev != nil) && r.load.in[deferred] < maxListed:
+		// An earlier row of the statement may not yet have freed the value.
+		r.history().clashed, r.past.fault = true, f
+		e.move(r, deferred)
+		r.load.deferred, e.needy[r.load] = append(r.load.deferred, r), true
+	default:
+		e.refuse(r, f)
+	}
+}
+
+// swapsKeys reports whether the plan's rows may take unique values that its
+// other rows give up.
+func (p *Plan) swapsKeys() bool {
+	a := p.footprint.access[p.state]
+	return a.Frees&a.Takes != 0
+}
+
+func (l *Load) retryDeferred() {
+	rows := l.deferred
+	l.deferred = nil
+	for _, r := range rows {
+		if r.stage == deferred {
+			l.e.reroute(r)
+		}
+	}
+}
+
+// refuse settles a row that will never be written as it is.
+func (e *Executor) refuse(r *row, f *connectors.Fault) {
+	missing := f.Kind == connectors.NotFound && !r.applied && r.load.opts.MissingIsUnchanged && r.plan.Op >= connectors.Update
+	switch {
+	case r.step > r.steps:
+		e.giveUp(r, f)
+	case missing || f.Kind == connectors.Duplicate && r.plan.keepExisting && !r.applied:
+		if !missing {
+			r.id = ""
+		}
+		e.settle(r, Unchanged, f)
+	default:
+		e.settle(r, Rejected, f)
+	}
+}
+
+// sunk finds the bad rows of a request that failed whole, and writes the rest.
+// It tries the rows that the fault points to apart from the others. Without any,
+// it turns to a method that answers row by row, or else halves the request.
+func (e *Executor) sunk(c *chunk, f *connectors.Fault) {
+	if c.group == 0 {
+		c.set.sizer.Observe(len(c.rows)/2, 1)
+	}
+	hasCareful := c.careful != nil && c.method != c.careful
+	apart := len(f.Suspects) > 0 && len(f.Suspects) <= len(c.rows)/2 && (c.group == 0 || !hasCareful)
+	e.groups += 2
+	for i, r := range c.rows {
+		h := r.history()
+		suspect := apart && slices.Contains(f.Suspects, i)
+		switch {
+		case hasCareful && (suspect || !apart):
+			h.careful = true
+		case suspect || !apart && i < len(c.rows)/2:
+			h.group = e.groups - 1
+		default:
+			h.group = e.groups
+		}
+		e.reroute(r)
+	}
+}

@@ -1,0 +1,239 @@
+package bulkexec
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/crmbulk/crmbulk/bulkexec/internal/spool"
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+// resumption is a load's dealings with its journal.
+type resumption struct {
+	// earlier is how far earlier runs got, added how far this run's rows go,
+	// and reached the furthest that the journal has recalled.
+	earlier, added, reached Extent
+	// undecided is true until it is clear whether this run continues the last.
+	// Its rows are held meanwhile, and replayed after.
+	undecided bool
+	continues bool
+	restarted bool
+	held      []spool.Ref
+	heldPlans []*Plan
+	// notBefore is when the lost requests of an abandoned run have ended.
+	notBefore time.Time
+	// deletes holds the tables that this run deletes from.
+	deletes map[*tableState]bool
+	// lostRows is true if rows in doubt were recalled, the latest at lostAt.
+	lostRows bool
+	lostAt   time.Time
+
+	notes  []Entry
+	noting chan struct{} // a lock that is held while notes are written
+	broken error
+}
+
+func (s *resumption) open(j Journal) {
+	s.noting, s.deletes = make(chan struct{}, 1), map[*tableState]bool{}
+	if s.earlier = j.Unfinished(); s.earlier.Rows > 0 {
+		s.continues, s.undecided = s.earlier.SameInput, !s.earlier.SameInput
+	}
+}
+
+func (s *resumption) replaying() bool { return !s.undecided && len(s.held) > 0 }
+
+// intercepts gives an ordered row its place in the chain of marks. It reports
+// whether it has held the row back, because the load is still undecided.
+func (l *Load) intercepts(r *row) bool {
+	s := &l.resume
+	if r.journal == nil {
+		return false
+	}
+	if r.plan.Op != connectors.Insert {
+		s.added = Extent{Rows: s.added.Rows + 1, Mark: r.journal.mark.after(s.added.Mark)}
+		r.journal.mark, r.journal.nth = s.added.Mark, s.added.Rows
+	}
+	if !s.undecided {
+		return false
+	}
+	plan := slices.Index(s.heldPlans, r.plan)
+	if plan < 0 {
+		plan, s.heldPlans = len(s.heldPlans), append(s.heldPlans, r.plan)
+	}
+	head, _ := binary.Append(nil, binary.LittleEndian, heldRow{int64(plan), r.number, r.line, r.journal.nth, r.statement, r.journal.mark}) // of fixed size
+	ref, err := l.e.spool.Put(append(r.values, connectors.Value(head)))
+	if err != nil {
+		l.stop(err)
+		l.report(r, Unsent, l.stopFault())
+	} else {
+		s.held = append(s.held, ref)
+	}
+	if s.added.Rows == s.earlier.Rows || err != nil {
+		l.decide(s.added.Mark == s.earlier.Mark)
+		l.e.pump()
+	}
+	return true
+}
+
+// heldRow is what the spool keeps of a held row besides its values.
+type heldRow struct {
+	Plan, Number, Line, Nth int64
+	Statement               uint32
+	Mark                    Mark
+}
+
+// decide settles whether the load continues the earlier run, if that is open.
+func (l *Load) decide(continues bool) {
+	if s := &l.resume; s.undecided {
+		s.undecided, s.continues, l.e.needy[l] = false, continues, true
+	}
+}
+
+// replay gives the load a flush of its held rows, and reports whether there was
+// room for it.
+func (l *Load) replay() bool {
+	e, s := l.e, &l.resume
+	if len(l.outbox) >= maxMemoryRows || l.cause == nil && (len(l.flushes) > 0 || !e.hasRoom()) {
+		return false
+	}
+	for n := 0; len(s.held) > 0 && n < e.opts.FlushRows; n++ {
+		values, err := e.spool.Get(s.held[0])
+		e.spool.Drop(s.held[0])
+		if s.held = s.held[1:]; err != nil {
+			l.stop(err)
+			l.report(&row{plan: s.heldPlans[0]}, Unsent, l.stopFault())
+			continue
+		}
+		var head heldRow
+		_, _ = binary.Decode([]byte(values[len(values)-1]), binary.LittleEndian, &head) // as intercepts wrote it
+		values, p := values[:len(values)-1], s.heldPlans[head.Plan]
+		r := &row{
+			form: p.newForm(values), load: l, plan: p, number: head.Number, line: head.Line, statement: head.Statement,
+			size: weigh(values), journal: &journalRef{mark: head.Mark, nth: head.Nth},
+		}
+		if l.cause != nil {
+			l.report(r, Unsent, l.stopFault())
+		} else {
+			l.gather(r)
+		}
+	}
+	l.cut()
+	l.changed.Broadcast()
+	return true
+}
+
+// recall asks their journals about a batch's rows, and settles those that
+// earlier runs have dealt with.
+func (e *Executor) recall(batch []*row) {
+	byLoad := map[*Load][]*row{}
+	for _, r := range batch {
+		if r.journal != nil && r.stage == queued {
+			byLoad[r.load] = append(byLoad[r.load], r)
+		}
+	}
+	for l, rows := range byLoad {
+		if err := l.recall(rows); err != nil {
+			l.stop(fmt.Errorf("cannot use the journal: %w", err))
+		}
+	}
+}
+
+func (l *Load) recall(rows []*row) error {
+	e, s, j := l.e, &l.resume, l.opts.Journal
+	marks := make([]Mark, len(rows))
+	for i, r := range rows {
+		marks[i] = r.journal.mark
+	}
+	if !s.continues && !s.restarted {
+		var lastSent time.Time
+		if err := l.useJournal(func() (err error) { lastSent, err = j.Restart(); return err }); err != nil {
+			return err
+		}
+		if s.restarted = true; !lastSent.IsZero() {
+			s.notBefore = lastSent.Add(e.service.SettleTime + e.service.IndexLag)
+		}
+	} else if s.continues && s.reached.Rows == 0 {
+		s.reached = s.earlier
+	}
+	var entries []Entry
+	if err := l.useJournal(func() (err error) { entries, err = j.Recall(marks); return err }); err != nil {
+		return err
+	}
+	lostSince := map[*tableState]time.Time{}
+	for i, r := range rows {
+		if r.stage != queued {
+			continue
+		}
+		if r.journal.ref = entries[i].Ref; r.journal.nth > s.reached.Rows {
+			s.reached = Extent{Rows: r.journal.nth, Mark: r.journal.mark}
+		}
+		if l.pickUp(r, entries[i]); entries[i].State == EntrySent {
+			if since, ok := lostSince[r.plan.state]; !ok || entries[i].FirstSent.Before(since) {
+				lostSince[r.plan.state] = entries[i].FirstSent
+			}
+		}
+	}
+	for table, since := range lostSince {
+		var ids []string
+		if err := l.useJournal(func() (err error) { ids, err = j.WrittenSince(table.name, since.Add(-2*clockSlack)); return err }); err != nil {
+			return err
+		}
+		s.lostRows, s.lostAt = true, time.Now()
+		table.resumed = latest(table.resumed, s.lostAt.Add(resumeGrace))
+		for _, id := range ids {
+			table.ledger.Add(s.lostAt, id)
+		}
+	}
+	return nil
+}
+
+// pickUp takes a row up where an earlier run left it.
+func (l *Load) pickUp(r *row, entry Entry) {
+	e, s, p := l.e, &l.resume, r.plan
+	switch entry.State {
+	case EntryDone:
+		if p.Op == connectors.Insert && s.deletes[p.state] && !s.continues && entry.ID != "" {
+			r.history().doneID = entry.ID // this run may have deleted it again
+			return
+		}
+		r.id, r.created = entry.ID, entry.Op == connectors.Insert
+		e.settle(r, Skipped, skipped(p))
+	case EntrySuperseded:
+		r.journal.ref = 0 // its entry stays as it is
+		e.settle(r, Rejected, invalid(entry.Code, entry.Column, "an earlier run rejected the row, and then wrote a later row for the same record"))
+	case EntryPartial:
+		r.op, r.id, r.byKey = entry.Op, entry.ID, r.byKey && (entry.ID == "" || entry.Op == connectors.Upsert)
+		r.applied, r.created, r.history().partial = true, entry.Op == connectors.Insert, true
+	case EntrySent:
+		h := r.history()
+		h.doubted, h.firstSent, h.lingerUntil, h.job = true, entry.FirstSent, entry.LastSent.Add(e.service.SettleTime), entry.Job
+		h.fault = &connectors.Fault{Message: "an earlier run sent the row, and ended before the answer came"}
+		if entry.Op == connectors.Insert || entry.Job != "" {
+			r.op, r.id, r.byKey = entry.Op, entry.ID, r.byKey && entry.Op != connectors.Insert && entry.ID == ""
+		}
+		h.recalled = entry.Job == "" && !r.repeatable()
+	}
+	if p.Op == connectors.Delete {
+		s.deletes[p.state] = true
+	}
+}
+
+func skipped(p *Plan) *connectors.Fault {
+	if p.Op == connectors.Insert {
+		return &connectors.Fault{Message: "an earlier run inserted this row"}
+	}
+	return &connectors.Fault{Message: "done before the earlier run stopped"}
+}
+
+// wait returns how long a row must wait for requests of an abandoned run, which
+// could otherwise land after it.
+func (s *resumption) wait(r *row) time.Duration {
+	if s.notBefore.IsZero() || r.plan.Op == connectors.Insert {
+		return 0
+	}
+	wait := time.Until(s.notBefore)
+	r.load.warnOfWait(wait)
+	return wait
+}

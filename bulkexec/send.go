@@ -1,0 +1,95 @@
+package bulkexec
+
+import (
+	"slices"
+	"time"
+
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+// send makes a chunk's request, and acts on the answer.
+func (e *Executor) send(c *chunk) {
+	table := c.rows[0].plan.state
+	e.mu.Lock()
+	e.intend(c)
+	forms, err := e.forms(c)
+	e.mu.Unlock()
+
+	var results []connectors.Result
+	began := time.Now()
+	if err == nil && len(forms) > 0 {
+		results, err = e.conn.Send(e.ctx, e.pack(c, forms))
+	}
+	e.locking(func() {
+		e.inFlight--
+		if err == nil && len(forms) > 0 {
+			perRow := time.Since(began) / time.Duration(len(forms))
+			if e.rowTime == 0 {
+				e.rowTime = perRow
+			}
+			e.rowTime += (perRow - e.rowTime) / 8
+		}
+		e.answered(table, c, results, err)
+	})
+}
+
+// intend makes it durable, in their loads' journals, that a chunk's rows are
+// about to be sent. Then it drops the rows whose loads have stopped.
+func (e *Executor) intend(c *chunk) {
+	var journalled []*Load
+	for _, r := range c.rows {
+		if l := r.load; r.journal != nil && r.step == 0 && l.cause == nil {
+			l.noteIntent(r, c)
+			if !slices.Contains(journalled, l) {
+				journalled = append(journalled, l)
+			}
+		}
+	}
+	for _, l := range journalled {
+		l.writeNotes()
+	}
+	var dropped []*row
+	c.rows = slices.DeleteFunc(c.rows, func(r *row) bool {
+		if r.load.cause != nil {
+			dropped = append(dropped, r)
+		}
+		return r.load.cause != nil
+	})
+	for _, r := range dropped {
+		e.lock(r, false)
+		e.giveUp(r, r.load.stopFault())
+	}
+	for _, r := range c.rows {
+		e.lock(r, true) // a dropped row may have shared a parent
+	}
+}
+
+// forms returns the chunk's rows with their values, from disk if need be.
+func (e *Executor) forms(c *chunk) ([]form, error) {
+	forms := make([]form, len(c.rows))
+	for i, r := range c.rows {
+		if forms[i] = r.form; r.spooled.Valid() {
+			var err error
+			if forms[i].values, err = e.spool.Get(r.spooled); err != nil {
+				return nil, &connectors.Fault{Kind: connectors.Denied, Message: err.Error(), Err: err}
+			}
+		}
+	}
+	return forms, nil
+}
+
+// pack builds the request for a chunk. It does not need the mutex.
+func (e *Executor) pack(c *chunk, forms []form) *connectors.Request {
+	req := &connectors.Request{Table: c.set.table, Op: c.set.op, Step: c.set.step, Key: c.key, Method: *c.method, Rows: make([]connectors.Row, len(forms))}
+	width := 0
+	for _, r := range c.rows {
+		width += len(r.plan.fields)
+	}
+	fields := make([]connectors.Field, width)
+	for i, r := range c.rows {
+		n := len(r.plan.fields)
+		_, _, req.Rows[i], _, _ = e.request(r, &forms[i], fields[:0:n]) // route has seen it succeed
+		fields = fields[n:]
+	}
+	return req
+}

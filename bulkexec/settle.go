@@ -1,0 +1,226 @@
+package bulkexec
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/crmbulk/crmbulk/bulkexec/internal/order"
+	"github.com/crmbulk/crmbulk/bulkexec/internal/spool"
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+// ErrTooManyErrors stops a load that has reached Options.MaxErrors.
+var ErrTooManyErrors = errors.New("too many rows failed")
+
+// failure is the latest row that claimed a name and is not done.
+type failure struct {
+	number int64
+	status Status
+	entry  *Entry // of a rejected row, in a load with a journal
+}
+
+// settle gives a row its outcome, and frees its memory and its keys.
+func (e *Executor) settle(r *row, status Status, f *connectors.Fault) {
+	if r.stage == settled {
+		return
+	}
+	was := r.stage
+	e.move(r, settled)
+	if was != buffered {
+		e.reserve(r, -1)
+	}
+	if r.spooled.Valid() {
+		e.spool.Drop(r.spooled)
+		r.spooled = spool.Ref{}
+	}
+	r.load.report(r, status, f)
+	if r.entered && was != blocked { // a blocked row leaves when its turn comes
+		if status != Unsent && status != Skipped && !e.opts.DryRun {
+			r.plan.forgetParents(r)
+		}
+		e.leave(r)
+	}
+}
+
+// giveUp settles a row that cannot go on, by how far it has got.
+func (e *Executor) giveUp(r *row, f *connectors.Fault) {
+	switch {
+	case r.step > r.steps:
+		e.settle(r, Written, nil)
+		r.load.stop(fmt.Errorf("cannot read the values for RETURNING: %w", f))
+	case r.doubted():
+		e.settle(r, Unknown, f)
+	case r.applied:
+		e.settle(r, Rejected, f)
+	default:
+		e.settle(r, Unsent, f)
+	}
+}
+
+// leave gives up a settled row's claims. While a lost request may still write
+// its record, later rows for that record must wait, or they could be undone.
+func (e *Executor) leave(r *row) {
+	release := func() {
+		e.freed = e.order.Release(r, e.freed)
+		e.enter(r, false)
+	}
+	if r.past == nil || len(r.ticket.Claims) == 0 || e.closed || !time.Now().Before(r.past.lingerUntil) {
+		release()
+		return
+	}
+	e.lingering++
+	e.after(time.Until(r.past.lingerUntil), func() {
+		e.lingering--
+		release()
+	})
+}
+
+// report is the one place where a row gets its outcome.
+func (l *Load) report(r *row, status Status, f *connectors.Fault) {
+	if r.reported {
+		return
+	}
+	r.reported = true
+	l.unlink(r)
+	o := Outcome{Row: r.number, Line: r.line, Table: r.plan.Table.Name, Op: r.plan.Op, Status: status, Created: r.created}
+	if f != nil {
+		o.Column, o.Code, o.Message = f.Column, f.Code, f.Message
+		o.Missing = f.Kind == connectors.NotFound && !r.applied && status != Unknown && status != Unsent
+	}
+	if status.Done() && !o.Missing || r.applied || status == Unknown {
+		o.ID = r.id
+	}
+	if r.past != nil && status.Done() {
+		o.Returned = r.past.returned
+	}
+	l.counts.add(&o)
+	entry := l.noteOutcome(r, &o)
+	if l.opts.OnOutcome == nil && l.opts.OnProgress == nil && l.opts.Journal == nil {
+		l.delivered++
+	} else if l.outbox = append(l.outbox, o); !l.delivering {
+		l.delivering = true
+		l.e.spawn(l.deliver)
+	}
+	if l.flushers > 0 && (r.prev == nil || l.first == nil) {
+		l.changed.Broadcast()
+	}
+	r.prev, r.next = nil, nil
+
+	if status.Done() {
+		l.wakeOrphans(r)
+		return
+	}
+	l.failures.add(o)
+	if l.cause == nil {
+		l.remember(r, failure{r.number, status, entry})
+		if l.strikes++; l.e.opts.MaxErrors >= 0 && l.strikes >= l.e.opts.MaxErrors {
+			l.stop(fmt.Errorf("%w: Max Errors is %d; correct them, or set it to -1 to go on regardless", ErrTooManyErrors, l.e.opts.MaxErrors))
+		}
+	}
+}
+
+func (l *Load) unlink(r *row) {
+	switch {
+	case r.prev != nil:
+		r.prev.next = r.next
+	case l.first == r:
+		l.first = r.next
+	}
+	switch {
+	case r.next != nil:
+		r.next.prev = r.prev
+	case l.last == r:
+		l.last = r.prev
+	}
+}
+
+// remember notes the records that a failed row concerned, for the later rows
+// that concern them too.
+func (l *Load) remember(r *row, f failure) {
+	if f.status == Rejected && f.entry == nil {
+		return // later rows go as if it had not been there
+	}
+	if len(l.failed) >= maxRemembered {
+		if f.status == Rejected {
+			l.supersede(f.entry)
+		} else {
+			l.stop(fmt.Errorf("%w: more than %d are unknown or unsent", ErrTooManyErrors, maxRemembered))
+		}
+		return
+	}
+	for _, c := range r.ticket.Claims[:r.ownClaims()] {
+		if l.failed == nil {
+			l.failed = map[order.Name]failure{}
+		}
+		if earlier, ok := l.failed[c.Name]; c.Mode != order.Read && (!ok || earlier.status == Rejected) {
+			l.failed[c.Name] = f
+		}
+	}
+}
+
+// deliver passes outcomes to the journal and the callbacks.
+func (l *Load) deliver() {
+	e := l.e
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var outcomes []Outcome
+	for len(l.outbox) > 0 {
+		clear(outcomes)
+		outcomes, l.outbox = l.outbox, outcomes[:0]
+		progress := l.progress()
+		e.pump() // the outbox has room again
+		l.writeNotes()
+		e.unlocked(func() {
+			l.callbackMu <- struct{}{}
+			defer func() { <-l.callbackMu }()
+			if l.opts.OnOutcome != nil {
+				for _, o := range outcomes {
+					l.opts.OnOutcome(o)
+				}
+			}
+			if l.opts.OnProgress != nil {
+				l.opts.OnProgress(progress)
+			}
+		})
+		l.delivered += int64(len(outcomes))
+		l.changed.Broadcast()
+	}
+	l.delivering = false
+}
+
+// stop ends the load for every row that is not in a request.
+func (l *Load) stop(cause error) {
+	if l.cause != nil {
+		return
+	}
+	l.cause = cause
+	l.buffer, l.bufferBytes, l.flushes, l.orphans, l.deferred = nil, 0, nil, nil, nil
+	for _, lane := range l.lanes {
+		l.e.closeLane(lane)
+	}
+	f := l.stopFault()
+	for r := l.first; r != nil; {
+		next := r.next
+		if r.stage == checking {
+			r.plan.state.poked = true // for one last look
+		} else if r.stage != sending {
+			l.e.giveUp(r, f)
+		}
+		r = next
+	}
+	l.decide(false)
+}
+
+func (l *Load) stopFault() *connectors.Fault {
+	return &connectors.Fault{Kind: connectors.Unavailable, Message: "the load stopped: " + l.cause.Error(), Err: l.cause}
+}
+
+// abandon stops the load, and reports the rows in flight without waiting for
+// them. Their requests go on, since other loads may share them.
+func (l *Load) abandon(cause error) {
+	l.stop(cause)
+	for l.first != nil {
+		l.report(l.first, Unknown, &connectors.Fault{Message: "the row was sent, and the load ended before the answer came: " + cause.Error()})
+	}
+}
