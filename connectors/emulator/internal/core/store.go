@@ -43,9 +43,9 @@ type Store struct {
 }
 
 // OpenStore opens the data file of one provider, creating it if need be. With no path the data
-// lives in memory, and beyond 256 MB in a temporary file that SQLite removes.
+// lives in memory: SQLite's own temporary database would slow every commit as it grows.
 func OpenStore(path, provider string) (*Store, error) {
-	source := ""
+	source := ":memory:"
 	if path != "" {
 		source = "file:" + url.PathEscape(path) + "?_busy_timeout=0"
 	}
@@ -79,7 +79,8 @@ func (s *Store) load(provider string) error {
 	}
 	// The exclusive lock keeps a second emulator, with its own counter, out of the file.
 	if _, err := s.conn.ExecContext(ctx, fmt.Sprintf(`
-		PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; PRAGMA cache_size = -262144;
+		PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536;
+		PRAGMA temp_store = MEMORY;
 		BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;
 		CREATE TABLE IF NOT EXISTS org (provider TEXT NOT NULL, identity INTEGER NOT NULL, counter INTEGER NOT NULL);
 		CREATE TABLE IF NOT EXISTS definitions (name TEXT PRIMARY KEY, definition TEXT NOT NULL);

@@ -46,7 +46,7 @@ func TestRollbackUndoesRecordsAndNewIndexes(t *testing.T) {
 	store, part := openParts(t, "")
 	refused := errors.New("refused")
 	require.ErrorIs(t, store.Do(func(tx *core.Tx) error {
-		tx.Insert(part, core.Record{"id": "1", "name": "a"})
+		require.Nil(t, tx.Insert(part, core.Record{"id": "1", "name": "a"}))
 		require.Len(t, tx.Find(part, "name", "a"), 1)
 		return refused
 	}), refused)
@@ -61,7 +61,7 @@ func TestDataFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "an org?#%.db")
 	store, part := openParts(t, path)
 	require.NoError(t, store.Do(func(tx *core.Tx) error {
-		tx.Insert(part, core.Record{"id": strconv.FormatInt(tx.Next(), 10), "code": "k"})
+		require.Nil(t, tx.Insert(part, core.Record{"id": strconv.FormatInt(tx.Next(), 10), "code": "k"}))
 		return nil
 	}))
 	_, err := core.OpenStore(path, "test")
@@ -110,7 +110,7 @@ func BenchmarkInsert(b *testing.B) {
 			for range 100 {
 				r["id"] = strconv.FormatInt(tx.Next(), 10)
 				r["code"] = "K-" + r["id"]
-				tx.Insert(part, r)
+				require.Nil(b, tx.Insert(part, r))
 			}
 			return nil
 		}))

@@ -26,7 +26,7 @@ func tables(online bool) []core.Table {
 		{Name: "account", Label: "Account", Columns: slices.Concat(columns{
 			wanted(text("name", "Account Name", 160)),
 			{Name: "accountnumber", Label: "Account Number", Type: core.Text, Length: 20, Unique: true},
-			description, money("revenue", "Annual Revenue", "100000000000000"), money("creditlimit", "Credit Limit", "100000000000000"),
+			description, money("revenue", "Annual Revenue"), money("creditlimit", "Credit Limit"),
 			whole("numberofemployees", "Number of Employees", "1000000000"),
 			sized(core.Phone, "telephone1", "Main Phone", 50), text("fax", "Fax", 50), sized(core.Email, "emailaddress1", "Email", 100),
 			sized(core.URL, "websiteurl", "Website", 200), text("tickersymbol", "Ticker Symbol", 10), text("sic", "SIC Code", 20),
@@ -40,13 +40,13 @@ func tables(online bool) []core.Table {
 		}, address("Address 1: "), lifecycle(true, state{"Active", choices(1, "Active")}, state{"Inactive", choices(2, "Inactive")}))},
 		{Name: "contact", Label: "Contact", Extra: extra{primaryName: "fullname"}, Columns: slices.Concat(person(), columns{
 			plain(core.Date, "birthdate", "Birthday"), text("department", "Department", 100),
-			picklist("gendercode", "Gender", choices(1, "Male", "Female")), money("creditlimit", "Credit Limit", "100000000000000"),
+			picklist("gendercode", "Gender", choices(1, "Male", "Female")), money("creditlimit", "Credit Limit"),
 			plain(core.DateTime, "lastonholdtime", "Last On Hold Time"),
 			ofKind("Customer", lookup("parentcustomerid", "Company Name", "Cascade", "account", "contact")),
 		}, address("Address 1: "))},
 		{Name: "lead", Label: "Lead", Extra: extra{primaryName: "fullname"}, Columns: slices.Concat(person(), columns{
 			wanted(text("subject", "Topic", 300)), text("companyname", "Company Name", 100), sized(core.URL, "websiteurl", "Website", 200),
-			money("revenue", "Annual Revenue", "100000000000000"), whole("numberofemployees", "No. of Employees", "1000000"),
+			money("revenue", "Annual Revenue"), whole("numberofemployees", "No. of Employees", "1000000"),
 			picklist("leadsourcecode", "Lead Source", choices(1, "Advertisement", "Employee Referral", "External Referral", "Partner",
 				"Public Relations", "Seminar", "Trade Show", "Web", "Word of Mouth", "Other")),
 			picklist("leadqualitycode", "Rating", choices(1, "Hot", "Warm", "Cold")),
@@ -160,8 +160,8 @@ func text(name, label string, length int) core.Column { return sized(core.Text, 
 
 var description = core.Column{Name: "description", Label: "Description", Type: core.LongText, Length: 2000}
 
-func money(name, label, most string) core.Column {
-	return core.Column{Name: name, Label: label, Type: core.Money, Min: "0", Max: most}
+func money(name, label string) core.Column {
+	return core.Column{Name: name, Label: label, Type: core.Money, Min: "0", Max: "100000000000000"}
 }
 
 func whole(name, label, most string) core.Column {

@@ -222,7 +222,7 @@ func (w *writer) remove(t *core.Table, id string) error {
 				switch nav.column.Extra[onDelete] {
 				case "RemoveLink":
 					delete(r, nav.column.Name)
-					w.tx.Update(child, r)
+					_ = w.tx.Update(child, r) // a NULL clashes with no key
 				case "Cascade":
 					if err := w.remove(child, r[child.IDColumn]); err != nil {
 						return err
