@@ -1,0 +1,181 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/crmbulk/crmbulk/bulkexec"
+	"github.com/crmbulk/crmbulk/connectors"
+	"github.com/crmbulk/crmbulk/driver/internal/bind"
+)
+
+// maxListed is how many rows a bulkexec.LoadError lists.
+const maxListed = 1000
+
+// batch is the rows of one run of a write statement.
+type batch struct {
+	call
+	target *bind.Target
+	rows   iter.Seq2[[]connectors.Input, error]
+	count  int // of rows
+	added  int // of those, how many a load has accepted
+}
+
+// write is the one path by which statements reach the CRM. Each of the count
+// rows is laid out as bind.Target describes, and may be reused for the next.
+// Any Rows that come with an error only carry the Result.
+func (s *Session) write(ctx context.Context, c call, target *bind.Target, count int, rows iter.Seq2[[]connectors.Input, error]) (*Rows, error) {
+	if err := s.writable(); err != nil {
+		return nil, err
+	}
+	w := &batch{call: c, target: target, rows: rows, count: count}
+	var returned *returning
+	if c.wantRows && len(target.Returning) > 0 {
+		var err error
+		if returned, err = newReturning(target, count); err != nil {
+			return nil, err
+		}
+	}
+	var result Result
+	var err error
+	switch {
+	case s.tx != nil:
+		result, err = s.writeInTransaction(ctx, w, returned)
+	case c.mayBuffer && s.client.cfg.LoadOption == BulkLoad:
+		err = s.client.buffer.add(ctx, w)
+		result = Result{RowsAffected: int64(w.added), Buffered: true}
+	default:
+		result, err = s.writeNow(ctx, w, returned)
+	}
+	if err != nil || returned == nil {
+		return &Rows{result: result}, err
+	}
+	set := newRows(returningColumns(target), returned)
+	set.result = result
+	return set, nil
+}
+
+func (s *Session) writable() error {
+	if s.tx != nil && s.tx.ReadOnly {
+		return fmt.Errorf("%w, because the transaction is read-only", ErrReadOnly)
+	}
+	return s.client.writable()
+}
+
+func (s *Session) start(ctx context.Context, unbuffered bool) (*Load, error) {
+	load, err := s.client.Begin(ctx, bulkexec.LoadOptions{OnOutcome: s.opts.OnOutcome, OnProgress: s.opts.OnProgress, MissingIsUnchanged: unbuffered})
+	s.running.Store(load)
+	return load, err
+}
+
+func (s *Session) finish(ctx context.Context, load *Load) (bulkexec.Counts, error) {
+	defer s.running.Store(nil)
+	counts, err := load.Finish(ctx)
+	if s.client.cfg.DryRun {
+		s.client.log.Info("dry run: nothing was written", "create", counts.Created, "change", counts.Written-counts.Created, "reject", counts.Rejected)
+	}
+	return counts, err
+}
+
+func (s *Session) writeInTransaction(ctx context.Context, w *batch, returned *returning) (_ Result, err error) {
+	if s.tx.load == nil {
+		if s.tx.load, err = s.start(ctx, false); err != nil {
+			return Result{}, err
+		}
+		s.client.noteUnbuffered(0)
+	}
+	load := s.tx.load
+	if returned != nil {
+		returned.first = load.accepted + 1
+		load.collect(returned)
+		defer load.collect(nil)
+	}
+	if err := w.explain(w.addTo(ctx, load)); err != nil {
+		if w.added > 0 {
+			// Commit must not report success for half a statement.
+			load.Stop(err)
+		}
+		return Result{RowsAffected: int64(w.added), Buffered: true}, err
+	}
+	if returned == nil {
+		return Result{RowsAffected: int64(w.added), Buffered: true}, nil
+	}
+	err = load.Flush(ctx)
+	load.collect(nil)
+	if returned.done == w.count {
+		// Any fault is of an earlier statement's row, and is Commit's to report.
+		return Result{RowsAffected: returned.affected}, nil
+	}
+	return Result{}, err
+}
+
+func (s *Session) writeNow(ctx context.Context, w *batch, returned *returning) (Result, error) {
+	load, err := s.start(ctx, true)
+	if err != nil {
+		return Result{}, err
+	}
+	s.client.noteUnbuffered(w.count)
+	load.collect(returned)
+	defer load.collect(nil)
+	addErr := w.addTo(ctx, load)
+	if addErr != nil {
+		load.Stop(addErr)
+	}
+	counts, err := s.finish(ctx, load)
+	if addErr != nil {
+		failed, ok := errors.AsType[*bulkexec.LoadError](err)
+		if !ok {
+			failed = &bulkexec.LoadError{Counts: counts, Cause: addErr}
+		}
+		failed = w.withUnadded(*failed, load)
+		counts, err = failed.Counts, failed
+	}
+	result := Result{RowsAffected: counts.Written, Counts: counts}
+	if !w.target.KeepExisting {
+		result.RowsAffected += counts.Unchanged - counts.Missing
+	}
+	return result, err
+}
+
+func (w *batch) addTo(ctx context.Context, load *Load) error {
+	defer load.EndStatement()
+	for row, err := range w.rows {
+		if err == nil {
+			err = load.Add(ctx, w.target.Plan, w.target.Complete(row, w.parsed.Constants, w.args), w.line)
+		}
+		if err != nil {
+			return err
+		}
+		w.added++
+		load.accepted++
+	}
+	return nil
+}
+
+// explain tells how far a buffered statement got before it failed.
+func (w *batch) explain(err error) error {
+	if err == nil || w.added == 0 {
+		return err
+	}
+	return fmt.Errorf("only the first %d of the statement's %d rows were accepted: %w", w.added, w.count, err)
+}
+
+// withUnadded gives the rows that a stopped load never took their outcome.
+func (w *batch) withUnadded(failed bulkexec.LoadError, load *Load) *bulkexec.LoadError {
+	plan := w.target.Plan
+	failed.Rows = slices.Clip(failed.Rows)
+	for row := w.added + 1; row <= w.count; row++ {
+		o := bulkexec.Outcome{Row: int64(row), Line: w.line, Table: plan.Table.Name, Op: plan.Op, Status: bulkexec.Unsent, Message: "the load had stopped"}
+		load.record(o)
+		if failed.Unsent++; len(failed.Rows) < maxListed {
+			failed.Rows = append(failed.Rows, o)
+		}
+	}
+	load.mu.Lock()
+	defer load.mu.Unlock()
+	load.unadded = int64(w.count - w.added)
+	return &failed
+}
