@@ -66,20 +66,6 @@ func (e *Executor) dispatch() {
 
 func (e *Executor) freeSlots() int { return e.limit - e.inFlight - e.slotWaiters }
 
-// workLeft estimates how long all rows would take in one slot. It is zero while
-// more rows may come.
-func (e *Executor) workLeft() time.Duration {
-	if e.service.Budget.Time == 0 {
-		return 0
-	}
-	for l := range e.loads {
-		if l.first != nil && !l.urgent() {
-			return 0
-		}
-	}
-	return time.Duration(e.memoryRows) * e.rowTime
-}
-
 // mayGoShort reports whether a lane should send less than a full chunk. It
 // should not while more rows are on their way to it and its load has other
 // requests in flight, since it loses no time by waiting for those.
@@ -154,12 +140,14 @@ func (e *Executor) nextChunk(ln *lane) (*connectors.Method, int) {
 			return nil, 0
 		}
 	}
-	free := e.freeSlots()
-	if free <= 0 {
+	if e.freeSlots() <= 0 {
 		return nil, 0
 	}
 	method, size := ln.direct, e.usualRows(ln.set, ln.direct)
 	if ln.careful != nil && ln.group == 0 && e.opts.Method == "" {
+		if e.opts.adaptive() && (!e.pace.known || e.pace.slow(method, size)) {
+			size = ln.set.sizer.Trial(*method, *ln.careful, size)
+		}
 		if best := ln.set.sizer.Atomic(*method, *ln.careful, size); best == 0 {
 			method, size = ln.careful, e.usualRows(ln.set, ln.careful)
 		} else if e.opts.adaptive() {
@@ -167,7 +155,7 @@ func (e *Executor) nextChunk(ln *lane) (*connectors.Method, int) {
 		}
 	}
 	if ln.group == 0 && e.opts.adaptive() && ln.load.urgent() {
-		size = min(size, max(spread(method, ln.load.burst, e.limit), spread(method, e.in[ready], free)))
+		size = e.share(ln, method, size)
 	}
 	if ln.rows < size && !ln.mayGoShort {
 		return nil, 0
@@ -196,6 +184,7 @@ func (e *Executor) launch(c *chunk) {
 		return
 	}
 	e.inFlight++
+	e.requests[c] = true
 	c.rows[0].load.hintAtJobs(c)
 	e.spawn(func() { e.send(c) })
 }

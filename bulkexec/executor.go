@@ -88,7 +88,8 @@ type Executor struct {
 
 	limit, inFlight, slotWaiters, jobs int
 	holdTimer                          *time.Timer
-	rowTime                            time.Duration // what a row lately took of a slot
+	requests                           map[*chunk]bool // in flight, but for jobs
+	pace                               pace
 	groups                             int
 	progress                           uint32 // counts requests that wrote something
 	givenUp                            int    // requests out of retries since the last of those
@@ -103,7 +104,7 @@ func New(conn connectors.Connector, opts Options) (*Executor, error) {
 		conn: conn, service: conn.Service(), opts: opts, log: opts.Logger, idSeed: maphash.MakeSeed(),
 		jobTurn: make(chan struct{}, 1),
 		loads:   map[*Load]bool{}, needy: map[*Load]bool{}, tables: map[string]*tableState{},
-		methods: map[methodKey]*methodSet{}, locked: map[parentLock]bool{},
+		methods: map[methodKey]*methodSet{}, locked: map[parentLock]bool{}, requests: map[*chunk]bool{},
 	}
 	if _, ok := conn.(connectors.JobRunner); opts.Method == connectors.Job && !ok {
 		return nil, fmt.Errorf("%s has no bulk jobs; leave Bulk Method at auto", e.service.Name)

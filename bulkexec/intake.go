@@ -271,6 +271,7 @@ func (e *Executor) grant(r *row) {
 	}
 	e.move(r, resolving)
 	l := r.load
+	r.findFirst = e.insertsPay(r.plan, l.burst)
 	for _, c := range r.ticket.Claims[:r.ownClaims()] {
 		earlier, ok := l.failed[c.Name]
 		switch {

@@ -88,6 +88,16 @@ func (e *Executor) choose(set *methodSet, fit func(*connectors.Method) connector
 	return c
 }
 
+// insertsPay reports whether the records of a plan's upserts are worth looking
+// up, because the service inserts far faster than it upserts.
+func (e *Executor) insertsPay(p *Plan, rows int) bool {
+	if p.Op != connectors.Upsert || rows < 50 || e.opts.Method != "" || !e.opts.adaptive() {
+		return false
+	}
+	inserts, upserts := e.methodSet(methodKey{p.Table, connectors.Insert, ""}).all, e.methodSet(methodKey{p.Table, connectors.Upsert, ""}).all
+	return len(inserts) > 0 && len(upserts) > 0 && 3*inserts[0].PerRow < 2*upserts[0].PerRow
+}
+
 // usualRows returns the size of a full request by a direct method.
 func (e *Executor) usualRows(set *methodSet, m *connectors.Method) int {
 	rows := m.Rows
@@ -95,16 +105,6 @@ func (e *Executor) usualRows(set *methodSet, m *connectors.Method) int {
 		rows = e.opts.ChunkRows
 	}
 	return set.sizer.Rows(min(rows, m.MaxRows))
-}
-
-// spread returns the size at which rows just fill the slots, but not one so
-// small that a request is mostly overhead.
-func spread(m *connectors.Method, rows, slots int) int {
-	least := 10
-	if m.PerRow > 0 {
-		least = max(least, int(m.Fixed/m.PerRow))
-	}
-	return max(least, ceilDiv(rows, slots))
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
@@ -182,7 +182,7 @@ type Estimate struct {
 func (e *Executor) Explain(p *Plan, rows int) Estimate {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	sample := &row{form: p.newForm(slices.Repeat([]connectors.Value{"1"}, p.width)), plan: p, load: &Load{}}
+	sample := &row{form: p.newForm(slices.Repeat([]connectors.Value{"1"}, p.width)), plan: p, load: &Load{}, findFirst: e.insertsPay(p, rows)}
 	finds := e.mustFind(sample, &sample.form, &e.scratch)
 	if finds && p.Op == connectors.Upsert {
 		sample.op, sample.byKey = connectors.Insert, false
@@ -194,7 +194,7 @@ func (e *Executor) Explain(p *Plan, rows int) Estimate {
 	if c.direct == nil || c.job != nil && e.jobRows(set, c, rows) > 0 {
 		est.Method, est.ChunkRows, est.Parallel = *c.job, c.job.Rows, c.job.Parallel
 	} else if est.Method, est.ChunkRows = *c.direct, e.usualRows(set, c.direct); e.opts.adaptive() {
-		est.ChunkRows = min(est.ChunkRows, spread(c.direct, rows, e.limit))
+		est.ChunkRows = min(est.ChunkRows, max(fewestRows(c.direct), ceilDiv(rows, e.limit)))
 	}
 	est.Requests, est.Cost = ceilDiv(rows, est.ChunkRows), cost(&est.Method, rows, est.ChunkRows)
 	return est

@@ -17,7 +17,7 @@ func (e *Executor) mustFind(r *row, f *form, scratch *[]connectors.Field) bool {
 		return false // it has no record, or that has been found
 	}
 	compares := f.op != connectors.Delete && (e.opts.SkipUnchanged || r.load.opts.BeforeChange != nil)
-	if compares || e.opts.DryRun || p.keepExisting || len(p.Returning) > 0 && f.op != connectors.Update {
+	if compares || r.findFirst || e.opts.DryRun || p.keepExisting || len(p.Returning) > 0 && f.op != connectors.Update {
 		return true
 	}
 	if f.op == connectors.Upsert && p.key != nil && p.suppliedID(f.values) != "" {

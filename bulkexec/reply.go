@@ -171,6 +171,12 @@ func (e *Executor) refused(r *row, f *connectors.Fault, inCompany bool) {
 	switch {
 	case r.doubted() && r.op == connectors.Delete && f.Kind == connectors.NotFound:
 		e.applied(r, connectors.Result{}, time.Now())
+	case e.overtaken(r, f):
+		if err := e.bringBack(r); err != nil {
+			r.load.stop(err)
+		}
+		r.form, r.history().refound = p.newForm(r.values), true
+		e.pause([]*row{r}, 0, e.proceed)
 	case f.Kind != connectors.Duplicate || r.step > 0:
 		e.refuse(r, f)
 	case r.doubted() && r.op == connectors.Insert:
@@ -190,6 +196,17 @@ func (e *Executor) refused(r *row, f *connectors.Fault, inCompany bool) {
 	default:
 		e.refuse(r, f)
 	}
+}
+
+// overtaken reports whether an upsert that went as an insert or an update may
+// have been refused because someone else created or deleted its record after it
+// was looked up. It is then looked up once more.
+func (e *Executor) overtaken(r *row, f *connectors.Fault) bool {
+	if r.plan.Op != connectors.Upsert || r.applied || r.step > 0 || r.past != nil && (r.past.refound || r.past.doubted || r.past.clashed) {
+		return false
+	}
+	// Skip Unchanged has dropped values that a new record would need.
+	return r.op == connectors.Insert && f.Kind == connectors.Duplicate || r.op == connectors.Update && f.Kind == connectors.NotFound && !e.opts.SkipUnchanged
 }
 
 // swapsKeys reports whether the plan's rows may take unique values that its

@@ -58,6 +58,7 @@ type row struct {
 	tableClaims uint8 // how many of the last claims stand for whole tables
 	entered     bool  // the row holds or awaits claims
 	applied     bool  // something has been written
+	findFirst   bool  // an upsert that is to go as an insert or an update
 	created     bool
 	reported    bool
 }
@@ -81,6 +82,7 @@ type history struct {
 	careful bool
 	// clashed is set once the service has refused the row as a duplicate.
 	clashed bool
+	refound bool // an upsert's record has been looked up a second time
 	yielded bool // the row has let later parents pass
 
 	// doubted is true while a request that got no reply may have applied the

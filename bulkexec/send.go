@@ -22,12 +22,9 @@ func (e *Executor) send(c *chunk) {
 	}
 	e.locking(func() {
 		e.inFlight--
-		if err == nil && len(forms) > 0 {
-			perRow := time.Since(began) / time.Duration(len(forms))
-			if e.rowTime == 0 {
-				e.rowTime = perRow
-			}
-			e.rowTime += (perRow - e.rowTime) / 8
+		delete(e.requests, c)
+		if len(forms) > 0 && (err == nil || blames(connectors.AsFault(err))) {
+			e.pace.observe(c.method, len(forms), time.Since(began))
 		}
 		e.answered(table, c, results, err)
 	})

@@ -55,6 +55,16 @@ func (s *Sizer) Observe(rows, bad int) {
 	s.rows, s.bad = s.rows*fade+float64(rows), s.bad*fade+float64(bad)
 }
 
+// Trial bounds the size of all-or-nothing requests while little is known of the
+// rows, where failing costs more than succeeding saves. The bound grows with
+// the rows that have been tried.
+func (s *Sizer) Trial(fast, careful connectors.Method, most int) int {
+	if 2*fast.PerRow <= careful.PerRow {
+		return most
+	}
+	return min(most, max(20, int(s.rows/2)))
+}
+
 // Atomic returns the best size, up to most, for requests by a fast
 // all-or-nothing method whose failures are sent again by a careful one. It
 // returns zero when so many rows are bad that the careful method is cheaper.

@@ -1,0 +1,81 @@
+package bulkexec
+
+import (
+	"time"
+
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+// worthSplitting is how long a full request must take before smaller ones are
+// worth their calls.
+const worthSplitting = 2 * time.Second
+
+// pace is how long requests have lately taken.
+type pace struct {
+	known bool
+	// slowness is the time taken over the time that their methods estimate.
+	slowness float64
+	perRow   time.Duration
+}
+
+func (p *pace) observe(m *connectors.Method, rows int, took time.Duration) {
+	slowness, perRow := float64(took)/float64(max(duration(m, rows), 1)), took/time.Duration(rows)
+	if !p.known {
+		*p = pace{true, slowness, perRow}
+	}
+	p.slowness += (slowness - p.slowness) / 4
+	p.perRow += (perRow - p.perRow) / 8
+}
+
+func (p *pace) expected(m *connectors.Method, rows int) time.Duration {
+	return time.Duration(float64(duration(m, rows)) * p.slowness)
+}
+
+// slow reports whether a request of so many rows is known to be worth splitting.
+func (p *pace) slow(m *connectors.Method, rows int) bool {
+	return p.expected(m, rows) >= worthSplitting
+}
+
+// workLeft estimates how long all rows would take in one slot. It is zero while
+// more rows may come.
+func (e *Executor) workLeft() time.Duration {
+	if e.service.Budget.Time == 0 {
+		return 0
+	}
+	for l := range e.loads {
+		if l.first != nil && !l.urgent() {
+			return 0
+		}
+	}
+	return time.Duration(e.memoryRows) * e.pace.perRow
+}
+
+// fewestRows is the smallest request that is not mostly overhead.
+func fewestRows(m *connectors.Method) int {
+	return max(10, int(m.Fixed/max(m.PerRow, 1)))
+}
+
+// share returns the size, up to full, of a lane's next request when its load has
+// no more rows to add. It spreads a small load over the slots, and sizes the
+// last requests of a slow one so that they all end together.
+func (e *Executor) share(ln *lane, m *connectors.Method, full int) int {
+	even := max(ceilDiv(ln.load.burst, e.limit), ceilDiv(e.in[ready], e.freeSlots()))
+	if e.pace.slow(m, full) {
+		even = ceilDiv(e.backlog(m), e.limit)
+	}
+	if even = max(even, fewestRows(m)); ln.rows < even+fewestRows(m)/2 {
+		return full // rather than leave a few rows over
+	}
+	return min(even, full)
+}
+
+// backlog returns the work that is left, counted in rows of a method.
+func (e *Executor) backlog(m *connectors.Method) int {
+	rows := float64(e.in[waiting] + e.in[queued] + e.in[blocked] + e.in[resolving] + e.in[ready])
+	now := time.Now()
+	for c := range e.requests {
+		left := e.pace.expected(c.method, len(c.rows)) - now.Sub(c.sent)
+		rows += float64(max(left, 0)) / e.pace.slowness / float64(max(m.PerRow, 1))
+	}
+	return int(rows)
+}
