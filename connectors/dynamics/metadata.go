@@ -36,6 +36,7 @@ type (
 		AttributeTypeName, RequiredLevel                   named
 		DisplayName                                        label
 		IsValidForCreate, IsValidForUpdate, IsValidForRead bool
+		IsCustomAttribute, IsPrimaryName                   bool
 	}
 	entityKey struct {
 		KeyAttributes        []string

@@ -74,9 +74,9 @@ func (m *metadata) column(a *attribute) *connectors.Column {
 	c := &connectors.Column{
 		Name: a.LogicalName, Label: a.DisplayName.UserLocalizedLabel.Label, Wire: a.kind(),
 		Creatable: a.IsValidForCreate, Updatable: a.IsValidForUpdate, WriteOnly: !a.IsValidForRead,
-		// Required stays false: metadata does not tell which columns have a default.
 		NotNull: a.RequiredLevel.Value == "SystemRequired",
 	}
+	c.Required = c.NotNull && c.Creatable && !a.mayHaveDefault()
 	if c.Wire == "File" || c.Wire == "Image" || c.Wire == "PartyList" {
 		c.Creatable, c.Updatable, c.WriteOnly = false, false, true
 		c.Advice = "files, images and party lists are not supported"
@@ -122,6 +122,19 @@ func (m *metadata) column(a *attribute) *connectors.Column {
 		return nil
 	}
 	return c
+}
+
+// mayHaveDefault reports whether the service might fill in a column that a new
+// record leaves out. Metadata does not tell, and it does so for many of its own:
+// the id, the owner, the currency, an order's number.
+func (a *attribute) mayHaveDefault() bool {
+	switch a.kind() {
+	case "Customer":
+		return false
+	case "Boolean", "Picklist", "State", "Status", "Uniqueidentifier", "Owner":
+		return true
+	}
+	return !a.IsPrimaryName && !a.IsCustomAttribute
 }
 
 func options(d detail) []connectors.Option {

@@ -3,6 +3,7 @@ package dynamics
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -166,6 +167,9 @@ func attributes(t *core.Table) (all []definition) {
 	return all
 }
 
+// publisherPrefix starts a custom name, such as new_size, and none of the service's own, such as address1_city.
+var publisherPrefix = regexp.MustCompile(`^[a-z]+_`)
+
 func describeAttribute(t *core.Table, c *core.Column) definition {
 	kind := cmp.Or(c.Extra[attributeKind], attributeTypes[c.Type])
 	level := cmp.Or(c.Extra[requiredLevel], "None")
@@ -177,7 +181,7 @@ func describeAttribute(t *core.Table, c *core.Column) definition {
 		"DisplayName": label(c.Label), "Description": label(""), "AttributeOf": nil, "AttributeType": kind, "AttributeTypeName": object{"Value": kind + "Type"},
 		"IsValidForCreate": !c.ReadOnly && c.Extra["validForCreate"] != "false", "IsValidForUpdate": !c.ReadOnly && !c.CreateOnly, "IsValidForRead": true,
 		"RequiredLevel": managed(level), "IsPrimaryId": c.Name == t.IDColumn, "IsPrimaryName": c.Name == t.Extra[primaryName],
-		"IsCustomAttribute": strings.HasPrefix(c.Name, "new_"), "IsLogical": false, "IsSecured": false, "IsFilterable": false, "SourceType": 0,
+		"IsCustomAttribute": publisherPrefix.MatchString(c.Name), "IsLogical": false, "IsSecured": false, "IsFilterable": false, "SourceType": 0,
 		"IsValidODataAttribute": kind != "PartyList",
 	}}
 	switch {
