@@ -40,6 +40,9 @@ const (
 	// Denied is a failed login, a missing permission, or anything else that
 	// every further request would meet too.
 	Denied
+	// Unfit is the service refusing a method as such. The method's Fit now
+	// says so too, so the rows may be sent again by another.
+	Unfit
 )
 
 // Fault is a failure, of a request or of one row. It never holds a secret.

@@ -3,6 +3,7 @@ package salesforce
 import (
 	"context"
 	"io"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,9 +33,29 @@ func (c *Connector) UploadJob(ctx context.Context, req *connectors.Request) (han
 	}
 	job, err := c.createJob(ctx, ingestJobs, spec)
 	if err != nil {
-		return "", false, err
+		return "", false, c.fallBack(req, err)
 	}
 	return job.ID, true, c.upload(ctx, job.ID, file)
+}
+
+// jobKind is what a job does, and to which object.
+type jobKind struct {
+	object string
+	op     connectors.Op
+}
+
+// fallBack acts on a failure to create a job. No describe tells which objects
+// and editions lack the Bulk API, but Salesforce has not yet seen a row, so a
+// refusal is of the job as such. From then on such rows do not fit a job, and
+// the retry takes them through Collections.
+func (c *Connector) fallBack(req *connectors.Request, err error) error {
+	f := connectors.AsFault(err)
+	refused := f.Status == http.StatusBadRequest || f.Status == http.StatusForbidden || f.Status == http.StatusNotFound
+	if !refused || f.Kind == connectors.Quota || f.Kind == connectors.Throttled {
+		return err
+	}
+	c.jobless.Store(jobKind{req.Table.Name, req.Op}, true)
+	return connectors.Faultf(connectors.Unfit, f.Code, "Salesforce refuses a job, so the rows go by Collections: %s", f.Message)
 }
 
 func fileTooLarge(kind connectors.FaultKind) error {

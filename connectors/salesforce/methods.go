@@ -45,7 +45,10 @@ func (c *Connector) Methods(*connectors.Table, connectors.Op, string) []connecto
 var assigned = []string{"Account", "Case", "Lead"}
 
 func (c *Connector) fitsJob(t *connectors.Table, op connectors.Op, _ *connectors.Key, row connectors.Row) connectors.Fit {
+	_, refused := c.jobless.Load(jobKind{t.Name, op})
 	switch {
+	case refused:
+		return connectors.DoesNotFit
 	// A job has no switch for duplicate rules, and wants an assignment rule by its id.
 	case c.allowDuplicates, c.assignmentRules && op != connectors.Delete && slices.Contains(assigned, t.Name):
 		return connectors.DoesNotFit

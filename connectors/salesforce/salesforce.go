@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -34,6 +35,8 @@ type Connector struct {
 	// saveHeader goes with every Collections call.
 	saveHeader                       http.Header
 	assignmentRules, allowDuplicates bool
+	// jobless holds a jobKind for each job that the org has refused to create.
+	jobless sync.Map
 }
 
 var (

@@ -56,6 +56,8 @@ func (s *service) createIngestJob(c *call) *failure {
 	c.Table, request.Object = t.Name, t.Name
 	op, key := operation(request.Operation), t.Column(request.ExternalID)
 	switch {
+	case t.Extra[bulkAPI] == "false":
+		return badRequest("INVALIDENTITY", "Entity '%s' is not supported by the Bulk API.", t.Name)
 	case !slices.Contains([]operation{opInsert, opUpdate, opUpsert, opDelete, opHardDelete}, op):
 		return badRequest("INVALIDJOB", "InvalidJob : Invalid job operation: %s", op)
 	case op == opUpsert && (key == nil || !isKey(key)):

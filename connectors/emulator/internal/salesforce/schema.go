@@ -14,7 +14,8 @@ import (
 const (
 	keyPrefix   = "keyPrefix"
 	labelPlural = "labelPlural"
-	access      = "access" // "setup": no owner, and no deletes. "read": no writes either
+	access      = "access"  // "setup": no owner, and no deletes. "read": no writes either
+	bulkAPI     = "bulkApi" // "false": no jobs
 )
 
 // Keys of Column.Extra. A flag is on when it is "true".
