@@ -64,7 +64,15 @@ func (e *Executor) dispatch() {
 	}
 }
 
-func (e *Executor) freeSlots() int { return e.limit - e.inFlight - e.slotWaiters }
+// freeSlots returns how many more requests may leave. While jobs are under way,
+// some slots are kept for their short calls.
+func (e *Executor) freeSlots() int {
+	free := e.limit - e.inFlight - e.slotWaiters
+	if e.jobs > 0 {
+		free = min(free, e.limit-min(e.jobsInMemory+1, e.limit*4/5)-len(e.requests))
+	}
+	return free
+}
 
 // mayGoShort reports whether a lane should send less than a full chunk. It
 // should not while more rows are on their way to it and its load has other
@@ -132,9 +140,9 @@ func (e *Executor) nextChunk(ln *lane) (*connectors.Method, int) {
 		return ln.job, size
 	}
 	if ln.job != nil && e.jobs < e.jobLimit(ln.job) {
-		if size := e.jobRows(ln.set, ln.choice, ln.rows); size > 0 && ln.unlocked(e.locked, size) == size {
+		if size, toSaveQuota := e.jobRows(ln.set, ln.choice, ln.rows); size > 0 && ln.unlocked(e.locked, size) == size {
 			// A backlog that is still growing fills a larger job, which saves calls.
-			if size >= ln.job.MaxRows || size == ln.job.Rows || ln.load.urgent() && ln.mayGoShort || !e.hasRoom() || e.atBarrier {
+			if !toSaveQuota || size >= ln.job.MaxRows || ln.load.urgent() && ln.mayGoShort || !e.hasRoom() || e.atBarrier {
 				return ln.job, size
 			}
 			return nil, 0
@@ -163,11 +171,13 @@ func (e *Executor) nextChunk(ln *lane) (*connectors.Method, int) {
 	return method, size
 }
 
+// jobLimit returns how many jobs may be under way: twice what the service
+// runs at once, so that the next have sat out their wait when the last end.
 func (e *Executor) jobLimit(m *connectors.Method) int {
 	if e.opts.Sequential {
 		return 1
 	}
-	return max(1, m.Parallel)
+	return 2 * m.Parallel
 }
 
 // launch puts a chunk in flight.

@@ -58,7 +58,6 @@ type Executor struct {
 	ctx     context.Context // of all background work; it ends at Close
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
-	jobTurn chan struct{} // lets one job at a time have its rows in memory
 
 	mu sync.Mutex
 	// changed wakes those who wait for room, a slot or other rows.
@@ -87,9 +86,10 @@ type Executor struct {
 	scratch    []connectors.Field
 
 	limit, inFlight, slotWaiters, jobs int
+	jobsInMemory, jobBytes             int // being uploaded or collected
 	holdTimer                          *time.Timer
 	requests                           map[*chunk]bool // in flight, but for jobs
-	pace                               pace
+	pace, jobPace                      pace
 	groups                             int
 	progress                           uint32 // counts requests that wrote something
 	givenUp                            int    // requests out of retries since the last of those
@@ -102,8 +102,7 @@ func New(conn connectors.Connector, opts Options) (*Executor, error) {
 	}
 	e := &Executor{
 		conn: conn, service: conn.Service(), opts: opts, log: opts.Logger, idSeed: maphash.MakeSeed(),
-		jobTurn: make(chan struct{}, 1),
-		loads:   map[*Load]bool{}, needy: map[*Load]bool{}, tables: map[string]*tableState{},
+		loads: map[*Load]bool{}, needy: map[*Load]bool{}, tables: map[string]*tableState{},
 		methods: map[methodKey]*methodSet{}, locked: map[parentLock]bool{}, requests: map[*chunk]bool{},
 	}
 	if _, ok := conn.(connectors.JobRunner); opts.Method == connectors.Job && !ok {

@@ -17,7 +17,7 @@ func (e *Executor) runJob(c *chunk) {
 	var results []connectors.Result
 	var err error
 	if c.jobID = c.earlierJob; c.jobID == "" {
-		err = e.startJob(runner, c)
+		err = e.withRequest(c, func(req *connectors.Request) error { return e.startJob(runner, c, req) })
 	}
 	if err == nil && len(c.rows) > 0 {
 		if results, err = e.finishJob(runner, c); err != nil {
@@ -35,12 +35,16 @@ func (e *Executor) runJob(c *chunk) {
 	})
 }
 
-// withRequest gives use the chunk's request. Jobs are large, so they take turns
-// to have theirs in memory.
+// withRequest gives use the chunk's request. Jobs are large, so only a few
+// have theirs in memory at once.
 func (e *Executor) withRequest(c *chunk, use func(*connectors.Request) error) error {
-	e.jobTurn <- struct{}{}
-	defer func() { <-e.jobTurn }()
 	e.mu.Lock()
+	if err := await(e.ctx, &e.changed, func() bool { return e.jobsInMemory == 0 || e.jobBytes+c.bytes <= maxMemoryBytes }); err != nil {
+		e.mu.Unlock()
+		return err
+	}
+	e.jobsInMemory, e.jobBytes = e.jobsInMemory+1, e.jobBytes+c.bytes
+	defer e.locking(func() { e.jobsInMemory, e.jobBytes = e.jobsInMemory-1, e.jobBytes-c.bytes })
 	forms, err := e.forms(c)
 	e.mu.Unlock()
 	if err != nil {
@@ -49,16 +53,12 @@ func (e *Executor) withRequest(c *chunk, use func(*connectors.Request) error) er
 	return use(e.pack(c, forms))
 }
 
-func (e *Executor) startJob(runner connectors.JobRunner, c *chunk) error {
+func (e *Executor) startJob(runner connectors.JobRunner, c *chunk, req *connectors.Request) error {
 	var handle string
 	var isID bool
-	var start *connectors.Request
-	err := e.withRequest(c, func(req *connectors.Request) error {
-		start = req
-		return e.Call(e.ctx, func(ctx context.Context) (err error) {
-			handle, isID, err = runner.UploadJob(ctx, req)
-			return err
-		})
+	err := e.Call(e.ctx, func(ctx context.Context) (err error) {
+		handle, isID, err = runner.UploadJob(ctx, req)
+		return err
 	})
 	if err != nil {
 		if f := connectors.AsFault(err); f.InDoubt() { // an upload writes nothing
@@ -78,7 +78,7 @@ func (e *Executor) startJob(runner connectors.JobRunner, c *chunk) error {
 	}
 	var id string
 	err = e.call(e.ctx, func(ctx context.Context) (err error) {
-		id, err = runner.StartJob(ctx, start, handle)
+		id, err = runner.StartJob(ctx, req, handle)
 		return err
 	}, isID)
 	switch {
@@ -101,17 +101,37 @@ func (e *Executor) startJob(runner connectors.JobRunner, c *chunk) error {
 
 func (e *Executor) finishJob(runner connectors.JobRunner, c *chunk) (results []connectors.Result, err error) {
 	e.log.Info(fmt.Sprintf("job %s is running, with %d rows of %s", c.jobID, len(c.rows), c.set.table.Name))
-	for began, ended := time.Now(), false; !ended; {
-		if err := governor.Sleep(e.ctx, governor.PollDelay(time.Since(began))); err != nil {
+	began := time.Now()
+	for ended := false; !ended; {
+		if err := governor.Sleep(e.ctx, e.pollDelay(c, time.Since(began))); err != nil {
 			return nil, err
 		}
 		if ended, err = fetch(e.ctx, e, func(ctx context.Context) (bool, error) { return runner.PollJob(ctx, c.jobID) }); err != nil {
 			return nil, err
 		}
 	}
+	if c.earlierJob == "" {
+		e.locking(func() { e.jobPace.observe(c.method, len(c.rows), time.Since(began)) })
+	}
 	err = e.withRequest(c, func(req *connectors.Request) (err error) {
 		results, err = fetch(e.ctx, e, func(ctx context.Context) ([]connectors.Result, error) { return runner.JobResults(ctx, req, c.jobID) })
 		return err
 	})
 	return results, err
+}
+
+// pollDelay returns the pause before a job is next asked about. Where earlier
+// jobs or requests tell how long it should take, it spends no calls before then.
+func (e *Executor) pollDelay(c *chunk, elapsed time.Duration) time.Duration {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	pace := e.jobPace
+	if !pace.known {
+		pace = e.pace
+	}
+	if !pace.known || c.earlierJob != "" {
+		return governor.PollDelay(elapsed)
+	}
+	expected := pace.expected(c.method, len(c.rows))
+	return min(max(expected*2/3-elapsed, elapsed/10, expected/20, 20*time.Millisecond), time.Minute)
 }

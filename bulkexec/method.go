@@ -126,19 +126,22 @@ func cost(m *connectors.Method, rows, size int) int {
 // zero. A job is slow to start but runs beside the direct requests, so it pays
 // while those would still be busy when it ends. It also pays, whatever the
 // time, when the day's quota would not last through direct requests.
-func (e *Executor) jobRows(set *methodSet, c choice, backlog int) int {
+func (e *Executor) jobRows(set *methodSet, c choice, backlog int) (rows int, toSaveQuota bool) {
 	size := e.usualRows(set, c.direct)
 	if quota := e.gov.Status().Quota; quota.Known {
 		rows := min(backlog, c.job.MaxRows)
 		if direct := cost(c.direct, backlog, size); int64(direct) > quota.Value/2 && cost(c.job, backlog, rows) < direct {
-			return rows
+			return rows, true
 		}
 	}
-	meanwhile := int(duration(c.job, c.job.Rows)/duration(c.direct, size)) * size * e.limit
-	if backlog >= c.job.Rows+meanwhile {
-		return c.job.Rows
+	// Running jobs slow the direct requests to about half their pace, and each
+	// other, but not the fixed wait before a job runs.
+	rows = min(c.job.Rows, maxSpooledRows*6/7/e.jobLimit(c.job))
+	meanwhile := int((duration(c.job, rows)-c.job.Fixed/2)*time.Duration(size*e.limit)/duration(c.direct, size)) * 3 / 4
+	if backlog >= rows+meanwhile {
+		return rows, false
 	}
-	return 0
+	return 0, false
 }
 
 // spending sums a load's direct requests that a job could have replaced.
@@ -191,8 +194,13 @@ func (e *Executor) Explain(p *Plan, rows int) Estimate {
 	key, wire := p.wire(&sample.form, nil)
 	c := e.choose(set, func(m *connectors.Method) connectors.Fit { return m.Fit(p.Table, sample.op, key, wire) })
 	est := Estimate{Parallel: e.limit, ReadsFirst: finds || len(p.links) > 0}
-	if c.direct == nil || c.job != nil && e.jobRows(set, c, rows) > 0 {
-		est.Method, est.ChunkRows, est.Parallel = *c.job, c.job.Rows, c.job.Parallel
+	if c.direct == nil {
+		est.ChunkRows = c.job.Rows
+	} else if c.job != nil {
+		est.ChunkRows, _ = e.jobRows(set, c, rows)
+	}
+	if est.ChunkRows > 0 {
+		est.Method, est.Parallel = *c.job, e.jobLimit(c.job)
 	} else if est.Method, est.ChunkRows = *c.direct, e.usualRows(set, c.direct); e.opts.adaptive() {
 		est.ChunkRows = min(est.ChunkRows, max(fewestRows(c.direct), ceilDiv(rows, e.limit)))
 	}

@@ -71,7 +71,7 @@ func (o *Options) adaptive() bool { return o.ChunkRows == 0 && !o.FullChunks && 
 const (
 	maxMemoryRows  = 10_000
 	maxMemoryBytes = 24 << 20
-	maxSpooledRows = 200_000 // rows whose values wait on disk for a job
+	maxSpooledRows = 130_000 // rows whose values wait on disk for a job
 
 	// Rows that wait for a parent later in their statement may exceed those, up to:
 	maxWaitingRows  = 250_000

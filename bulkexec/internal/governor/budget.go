@@ -27,7 +27,8 @@ type Budget struct {
 	// that was ever left on one server, and left the smoothed latest figure.
 	told       bool
 	size, left float64
-	toldAt     time.Time
+	// firstTold and toldAt are the times of the first and the latest figure.
+	firstTold, toldAt time.Time
 	// servers is how many such allowances our requests are spread over.
 	servers float64
 	// calmSince is when servers was last tried or corrected, while not told.
@@ -85,7 +86,7 @@ func (b *Budget) Charge(now time.Time, took time.Duration, left connectors.Readi
 	}
 	seconds := left.Value.Seconds()
 	if !b.told {
-		b.told, b.size, b.left = true, max(seconds, 1), seconds
+		b.told, b.size, b.left, b.firstTold = true, max(seconds, 1), seconds, now
 	}
 	// Replies come from different servers, so each moves the figure only part
 	// of the way when there are several.
@@ -119,6 +120,7 @@ func (b *Budget) Pace(now time.Time, running, work time.Duration) float64 {
 	}
 	b.probe(now, left < whole/4)
 	left -= reserveShare * whole
+	others, filling := b.others(now)
 	pace := math.Inf(1)
 	for i := horizons / 10; i <= horizons; i++ {
 		h := window * time.Duration(i) / horizons
@@ -126,12 +128,24 @@ func (b *Budget) Pace(now time.Time, running, work time.Duration) float64 {
 		if last {
 			h = work
 		}
-		pace = min(pace, (left+b.spent(start, start.Add(h)))/h.Seconds())
+		pace = min(pace, (left+b.spent(start, start.Add(h))-others*min(h, filling).Seconds())/h.Seconds())
 		if last {
 			break
 		}
 	}
 	return pace
+}
+
+// others returns the pace at which other clients have spent since our first
+// reply, and for how long that will go on shrinking what is left. Once a window
+// has passed, their old requests give back what their new ones take.
+func (b *Budget) others(now time.Time) (pace float64, filling time.Duration) {
+	watched := now.Sub(b.firstTold)
+	if !b.told || watched <= 0 || watched >= b.window() {
+		return 0, 0
+	}
+	theirs := (b.size-b.left)*b.servers - b.spent(b.firstTold, now)
+	return max(theirs, 0) / watched.Seconds(), b.window() - watched
 }
 
 // probe tries a little more after each window in which we spent what we
@@ -144,6 +158,6 @@ func (b *Budget) probe(now time.Time, tight bool) {
 			b.calmSince = now
 		}
 	case now.Sub(b.calmSince) > b.window():
-		b.servers, b.calmSince = b.servers*1.15, now
+		b.servers, b.calmSince = b.servers*1.2, now
 	}
 }
