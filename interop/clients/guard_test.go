@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/crmbulk/crmbulk/interop/internal/loopback"
 )
 
 // The forbidden host is a server of the test's own on a second loopback address, so that a broken
@@ -34,7 +36,7 @@ func TestGuardsStopOtherHosts(t *testing.T) {
 		assert.Equal(t, "guard: refused 127.0.0.2\n", output, script)
 	}
 
-	_, err = (&http.Client{Transport: guarded(func(string) {})}).Get(other.URL)
+	_, err = (&http.Client{Transport: loopback.Transport(func(string) {})}).Get(other.URL)
 	require.ErrorContains(t, err, "guard: refused")
 	assert.False(t, reached.Load())
 }
