@@ -105,9 +105,10 @@ func objectEnd(data []byte, i int) int {
 		switch data[i] {
 		case '"':
 			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
+				switch data[i] {
+				case '\\':
 					i++
-				} else if data[i] == '\n' {
+				case '\n':
 					return i + 1
 				}
 			}

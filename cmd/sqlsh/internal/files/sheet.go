@@ -65,11 +65,11 @@ func (s *sheetRows) cell() error {
 	if column < len(s.row.Cells) || column >= MaxColumns {
 		return damaged(errors.New("a cell is out of place"))
 	}
-	value, formula := "", false
+	value, stored, formula := "", false, false
 	for s.tags.next() && !s.closes("c") {
 		switch {
 		case s.closes("v"):
-			value = string(s.text)
+			value, stored = string(s.text), true
 		case s.opens("f"):
 			formula = true
 		case s.opens("is"):
@@ -81,7 +81,7 @@ func (s *sheetRows) cell() error {
 	switch {
 	case kind == "e":
 		cell, s.row.Failed = connectors.TextInput(value), append(s.row.Failed, column)
-	case value == "" && formula && kind != "str":
+	case value == "" && formula && (kind != "str" || !stored):
 		// A program wrote the formula, and no spreadsheet has worked it out.
 		cell, s.row.Failed = connectors.TextInput("#NO RESULT"), append(s.row.Failed, column)
 	case value == "":

@@ -52,7 +52,8 @@ func (t *text) head() []byte {
 // check refuses a record that holds bytes which were no text. A NUL in the first
 // line is the sign of UTF-16 that has no byte-order mark.
 func (t *text) check(record []byte, line int64) error {
-	if utf8.Valid(record) && !(t.transcoded && bytes.Contains(record, []byte("\uFFFD"))) && !(line == 1 && bytes.IndexByte(record, 0) >= 0) {
+	invalid := !utf8.Valid(record) || t.transcoded && bytes.Contains(record, []byte("\uFFFD")) || line == 1 && bytes.IndexByte(record, 0) >= 0
+	if !invalid {
 		return nil
 	}
 	line += countLines(record[:max(bytes.IndexRune(record, utf8.RuneError), 0)])

@@ -90,3 +90,11 @@ func TestManySharedStrings(t *testing.T) {
 	}
 	assert.Equal(t, want[1:], table(t, saved(t, book), files.Options{})[1:])
 }
+
+func TestAFormulaWithNoResultIsNoBlank(t *testing.T) {
+	book := excelize.NewFile()
+	require.NoError(t, book.SetSheetRow("Sheet1", "A1", &[]string{"name", "city"}))
+	require.NoError(t, book.SetCellValue("Sheet1", "A2", "Acme"))
+	require.NoError(t, book.SetCellFormula("Sheet1", "B2", "1+1"))
+	assert.Equal(t, []string{"name|city", "Acme|failed #NO RESULT"}, table(t, saved(t, book), files.Options{}))
+}

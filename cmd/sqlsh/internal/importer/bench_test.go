@@ -113,8 +113,11 @@ func BenchmarkImport(b *testing.B) {
 // waitForPeakKB asks Linux while the process runs: the figure that it leaves at its end
 // includes the memory of the process that started it.
 func (p *process) waitForPeakKB() (peak int) {
-	highWater, done := regexp.MustCompile(`VmHWM:\s*(\d+)`), make(chan error)
-	go func() { done <- p.Wait() }()
+	highWater, done := regexp.MustCompile(`VmHWM:\s*(\d+)`), make(chan struct{})
+	go func() {
+		_ = p.Wait() // The caller checks the status.
+		close(done)
+	}()
 	for ticks := time.Tick(10 * time.Millisecond); ; {
 		select {
 		case <-done:

@@ -71,8 +71,8 @@ func TestHeaders(t *testing.T) {
 	assert.Equal(t, "Acme|1|"+parent+"|Oslo|", d.values("account", "name", "accountnumber", "parentaccountid", "address1_city", "fax")[1])
 
 	for header, want := range map[string]string{
-		"nmae,revenue":                      `did you mean "name"?`,
-		"name,Anual Revenue":                `did you mean "revenue"?`,
+		"naem,revenue":                      `did you mean "name"?`,
+		"name,Annual Revenoo":               `did you mean "revenue"?`,
 		"name,parentacountid.accountnumber": `did you mean "parentaccountid.accountnumber"?`,
 		"name,parentaccountid.acountnumber": `did you mean "accountnumber"?`,
 		"name,NAME":                         "both mean the column name",

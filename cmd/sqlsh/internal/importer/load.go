@@ -19,7 +19,8 @@ import (
 type ending struct {
 	ledger   *ledger
 	requests int64
-	created  int64
+	// counts are the load's, without the rows that it was never given.
+	counts bulkexec.Counts
 	// stopped is why the load did not run to its end, or nil.
 	stopped error
 	// journalled means that the same command would go on from here.
@@ -81,7 +82,7 @@ func (r *run) load(ctx context.Context, end *ending) error {
 	counts, err := load.Finish(ctx)
 	stopMeter()
 
-	end.requests, end.created = load.Progress().Requests, counts.Created
+	end.requests, end.counts = load.Progress().Requests, counts
 	if failed, ok := errors.AsType[*bulkexec.LoadError](err); ok {
 		err = failed.Cause
 	}

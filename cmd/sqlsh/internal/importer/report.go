@@ -54,6 +54,10 @@ func (r *run) report(end *ending) error {
 // collect joins each row of the file to its outcome. It counts them all even if the
 // rejects cannot be saved.
 func (r *run) collect(end *ending, t *tally) (unsaved error) {
+	if t.Counts = end.counts; r.results == nil && t.Failed() == 0 && t.Total() == r.feed.file.Count {
+		return nil // There is no row to list.
+	}
+	t.Counts = bulkexec.Counts{}
 	counters := map[bulkexec.Status]*int64{
 		bulkexec.Written: &t.Written, bulkexec.Unchanged: &t.Unchanged, bulkexec.Skipped: &t.Skipped,
 		bulkexec.Rejected: &t.Rejected, bulkexec.Unknown: &t.Unknown, bulkexec.Unsent: &t.Unsent,
@@ -100,7 +104,7 @@ func (r *run) summarize(end *ending, t *tally, elapsed time.Duration) {
 	}
 	if r.opts.dryRun {
 		if r.opts.op != connectors.Delete {
-			counts = fmt.Sprintf("%d created, %d updated", end.created, t.Written-end.created) + strings.TrimPrefix(counts, fmt.Sprintf("%d written", t.Written))
+			counts = fmt.Sprintf("%d created, %d updated", end.counts.Created, t.Written-end.counts.Created) + strings.TrimPrefix(counts, fmt.Sprintf("%d written", t.Written))
 		}
 		r.Say("Dry run of %s: nothing was written. A real run would have %s.", r.plan.Table.Name, counts)
 	} else {

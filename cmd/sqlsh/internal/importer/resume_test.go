@@ -140,3 +140,21 @@ func TestKilledImportsWriteEveryRowOnce(t *testing.T) {
 		assert.ElementsMatch(d, names, d.values(d.table, d.name))
 	})
 }
+
+func TestKilledJobsAreNotSubmittedAgain(t *testing.T) {
+	t.Parallel()
+	for _, provider := range []string{"salesforce", "zoho"} {
+		d := newDesk(t, provider)
+		d.settings = "Bulk Method=job;"
+		names := d.writeNumbered(300)
+		gate := d.org.HoldWrites()
+		p := d.command("import", "a.csv", d.table)
+		require.NoError(t, p.Start())
+		require.NoError(t, gate.Wait(t.Context(), 1))
+		require.NoError(t, p.Process.Kill())
+		require.Error(t, p.Wait())
+		gate.Open()
+		d.load(0, "a.csv", d.table)
+		assert.ElementsMatch(t, names, d.values(d.table, d.name), provider)
+	}
+}

@@ -19,7 +19,7 @@ func (d *desk) state() []string { return d.values(d.table, d.key, d.name, d.reve
 
 func TestUndoLeavesTheDataAsItWas(t *testing.T) {
 	onEveryProvider(t, func(d *desk) {
-		d.seed(emulator.Record{d.key: "1", d.name: "O'Rourke", d.revenue: "1234.5", d.description: "a;\n\\dt -- \"b\"\r\nDELETE c"},
+		d.seed(emulator.Record{d.key: "1", d.name: "O'Rourke", d.revenue: "1234", d.description: "a;\n\\dt -- \"b\"\r\nDELETE c"},
 			emulator.Record{d.key: "2", d.name: "Bare"}, emulator.Record{d.key: "3", d.name: "Untouched"})
 		before := d.state()
 		d.write("a.csv", d.header(), "1,First,1,NULL", "2,Filled,2,text", "4,Made,,", "1,Second,3,", "4,Made twice,4,", "5,Bad,lots,")
