@@ -23,6 +23,8 @@ import (
 type service struct {
 	provider, title      string
 	table, id, key, name string
+	// custom is the pattern of a custom column's name.
+	custom string
 	// baseline holds the settings of the guides' best recipe.
 	baseline string
 }
@@ -33,11 +35,11 @@ const (
 )
 
 var (
-	dynamics365 = service{"dynamics365", "Dynamics 365", "account", "accountid", "new_externalid", "name", tenBatches}
-	dynamicsCRM = service{"dynamicscrm", "Dynamics CRM", "account", "accountid", "new_externalid", "name", tenBatches}
-	salesforce  = service{"salesforce", "Salesforce", "Account", "Id", "External_Id__c", "Name", oneBatch}
-	hubspot     = service{"hubspot", "HubSpot", "companies", "hs_object_id", "external_id", "name", oneBatch}
-	zoho        = service{"zoho", "Zoho", "Accounts", "id", "External_Id", "Account_Name", oneBatch}
+	dynamics365 = service{"dynamics365", "Dynamics 365", "account", "accountid", "new_externalid", "name", "new_c%d", tenBatches}
+	dynamicsCRM = service{"dynamicscrm", "Dynamics CRM", "account", "accountid", "new_externalid", "name", "new_c%d", tenBatches}
+	salesforce  = service{"salesforce", "Salesforce", "Account", "Id", "External_Id__c", "Name", "C%d__c", oneBatch}
+	hubspot     = service{"hubspot", "HubSpot", "companies", "hs_object_id", "external_id", "name", "c%d", oneBatch}
+	zoho        = service{"zoho", "Zoho", "Accounts", "id", "External_Id", "Account_Name", "C%d", oneBatch}
 	services    = []service{dynamics365, dynamicsCRM, salesforce, hubspot, zoho}
 )
 

@@ -16,7 +16,7 @@ import (
 
 var (
 	printTables = flag.Bool("tables", false, "print the tables of docs/performance.md")
-	providers   = flag.String("providers", "", "providers in the main table, separated by commas (default all)")
+	providers   = flag.String("providers", "", "providers to measure, separated by commas (default all)")
 	ops         = flag.String("ops", "insert,upsert,update,delete", "operations in the main table")
 	sizes       = flag.String("sizes", "100,1000,20000,200000", "numbers of rows in the main table")
 )
@@ -25,6 +25,12 @@ func needsFlag(t *testing.T) {
 	if !*printTables {
 		t.Skip("prints only with -tables")
 	}
+}
+
+func chosenServices() []service {
+	return slices.DeleteFunc(slices.Clone(services), func(s service) bool {
+		return *providers != "" && !slices.Contains(strings.Split(*providers, ","), s.provider)
+	})
 }
 
 func printRow(cells ...any) {
@@ -82,10 +88,7 @@ func (l load) newShare() float64 { return 1 - l.existing }
 
 func TestTableOfLoads(t *testing.T) {
 	needsFlag(t)
-	for _, s := range services {
-		if *providers != "" && !slices.Contains(strings.Split(*providers, ","), s.provider) {
-			continue
-		}
+	for _, s := range chosenServices() {
 		printHeader(s.title, "Load", "Rows", "Defaults", "Baseline", "Gain", "Limit", "Calls", "1% bad: defaults", "Baseline", "Gain", "Calls")
 		for op := range strings.SplitSeq(*ops, ",") {
 			for size := range strings.SplitSeq(*sizes, ",") {
@@ -171,7 +174,7 @@ func TestTableOfBudgets(t *testing.T) {
 func TestTableOfSkipUnchanged(t *testing.T) {
 	needsFlag(t)
 	printHeader("Skip Unchanged", "20,000 upserts, 5% changed", "With", "Without", "Gain", "Calls")
-	for _, s := range services {
+	for _, s := range chosenServices() {
 		l := load{service: s, op: "upsert", rows: 20_000, existing: 1, unchanged: 0.95}
 		with, without := l.with("Skip Unchanged=true;").run(t), l.run(t)
 		printRow(s.title, with.rate(), without.rate(), times(with, without), fmt.Sprintf("%d / %d", with.Credits, without.Credits))
