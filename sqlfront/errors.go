@@ -2,6 +2,7 @@ package sqlfront
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -61,7 +62,12 @@ func errorAt(text string, offset int, format string, args ...any) *Error {
 // start, so that an error about a table or column can point at it.
 func (s *Statement) Find(name string) Pos {
 	for t := range Tokens(s.Text) {
-		if t.IsName() && strings.EqualFold(t.Value(), name) {
+		if !t.IsName() {
+			continue
+		}
+		// A lookup's whole path may stand in one pair of quotes.
+		path := strings.FieldsFunc(t.Value(), func(r rune) bool { return r == '.' || r == ':' })
+		if slices.ContainsFunc(append(path, t.Value()), func(part string) bool { return strings.EqualFold(part, name) }) {
 			return PosAt(s.Text, t.Offset)
 		}
 	}

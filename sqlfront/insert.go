@@ -5,6 +5,9 @@ import "strings"
 func (o *outline) insert(op Op) {
 	o.op = op
 	o.target()
+	if o.tok.Is("VALUES") {
+		o.expected("a list of columns in parentheses (pg_dump writes one with --column-inserts)")
+	}
 	width := o.columns(mainPart)
 	if op == Upsert && o.accept("KEY") {
 		o.columns(keyPart)

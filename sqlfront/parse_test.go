@@ -52,7 +52,7 @@ var refusals = [][2]string{
 	{"INSERT INTO t (a,^) VALUES (1)", `syntax error at ")"`},
 	{"INSERT INTO t (a, ^A) VALUES (1, 2)", "named twice"},
 	{"INSERT INTO t (^a.b.c) VALUES (1)", "lookup.column"},
-	{"INSERT INTO t ^VALUES (1)", "list of columns"},
+	{"INSERT INTO t ^VALUES (1)", "--column-inserts"},
 	{"INSERT INTO t (a, b) VALUES (1 ^2)", "expected , or )"},
 	{"INSERT INTO t (a, b) VALUES (1, ^)", "expected a value"},
 	{"INSERT INTO t (a) VALUES (1) ^(2)", "not supported"},
@@ -127,6 +127,7 @@ func TestLimits(t *testing.T) {
 
 func TestFind(t *testing.T) {
 	assert.Equal(t, sqlfront.Pos{Offset: 15, Line: 2, Column: 2}, parse(t, "SELECT 'name'\n \"Name\"").Find("name"))
+	assert.Equal(t, 16, parse(t, `INSERT INTO t ("account:parent.code") VALUES (1)`).Find("parent").Column)
 }
 
 func TestSQLiteRunsTheDialect(t *testing.T) {
