@@ -39,7 +39,7 @@ func (e *Executor) runJob(c *chunk) {
 // have theirs in memory at once.
 func (e *Executor) withRequest(c *chunk, use func(*connectors.Request) error) error {
 	e.mu.Lock()
-	if err := await(e.ctx, &e.changed, func() bool { return e.jobsInMemory == 0 || e.jobBytes+c.bytes <= maxMemoryBytes }); err != nil {
+	if err := await(e.ctx, &e.changed, func() bool { return e.jobsInMemory == 0 || e.jobBytes+c.bytes <= maxJobBytes }); err != nil {
 		e.mu.Unlock()
 		return err
 	}
@@ -50,7 +50,7 @@ func (e *Executor) withRequest(c *chunk, use func(*connectors.Request) error) er
 	if err != nil {
 		return err
 	}
-	return use(e.pack(c, forms))
+	return use(e.pack(c, forms, new([]connectors.Field)))
 }
 
 func (e *Executor) startJob(runner connectors.JobRunner, c *chunk, req *connectors.Request) error {

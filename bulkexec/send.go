@@ -2,6 +2,7 @@ package bulkexec
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/crmbulk/crmbulk/connectors"
@@ -18,7 +19,10 @@ func (e *Executor) send(c *chunk) {
 	var results []connectors.Result
 	began := time.Now()
 	if err == nil && len(forms) > 0 {
-		results, err = e.conn.Send(e.ctx, e.pack(c, forms))
+		buf := fieldBuffers.Get().(*[]connectors.Field)
+		results, err = e.conn.Send(e.ctx, e.pack(c, forms, buf))
+		clear(*buf)
+		fieldBuffers.Put(buf)
 	}
 	e.locking(func() {
 		e.inFlight--
@@ -75,14 +79,18 @@ func (e *Executor) forms(c *chunk) ([]form, error) {
 	return forms, nil
 }
 
-// pack builds the request for a chunk. It does not need the mutex.
-func (e *Executor) pack(c *chunk, forms []form) *connectors.Request {
+var fieldBuffers = sync.Pool{New: func() any { return new([]connectors.Field) }}
+
+// pack builds the request for a chunk, with its fields in buf. It does not need
+// the mutex.
+func (e *Executor) pack(c *chunk, forms []form, buf *[]connectors.Field) *connectors.Request {
 	req := &connectors.Request{Table: c.set.table, Op: c.set.op, Step: c.set.step, Key: c.key, Method: *c.method, Rows: make([]connectors.Row, len(forms))}
 	width := 0
 	for _, r := range c.rows {
 		width += len(r.plan.fields)
 	}
-	fields := make([]connectors.Field, width)
+	*buf = slices.Grow((*buf)[:0], width)[:width]
+	fields := *buf
 	for i, r := range c.rows {
 		n := len(r.plan.fields)
 		_, _, req.Rows[i], _, _ = e.request(r, &forms[i], fields[:0:n]) // route has seen it succeed

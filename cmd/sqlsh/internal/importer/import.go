@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/crmbulk/crmbulk/bulkexec"
@@ -31,7 +33,14 @@ type run struct {
 	rejects, results *rowFile
 }
 
+// softMemoryLimit has garbage collected early when much is held, as when rows
+// wait in Salesforce's jobs. It never makes an import fail.
+const softMemoryLimit = 72 << 20
+
 func runImport(ctx context.Context, a *app.App, opts *options) error {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
 	r := &run{opts: opts, started: time.Now(), meter: &meter{out: a.Stderr}}
 	above := *a
 	above.Stderr, r.App = r.meter, &above
