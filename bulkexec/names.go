@@ -2,6 +2,7 @@ package bulkexec
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -46,6 +47,9 @@ func (e *Executor) describeWith(ctx context.Context, table string, columns ...st
 	})
 }
 
+// ErrNoColumn is in the error for a column that its table does not have.
+var ErrNoColumn = errors.New("no column")
+
 func column(t *connectors.Table, name string) (*connectors.Column, error) {
 	if c := t.Column(name); c != nil {
 		return c, nil
@@ -56,7 +60,7 @@ func column(t *connectors.Table, name string) (*connectors.Column, error) {
 			hint = fmt.Sprintf("; did you mean %q, which has that label?", c.Name)
 		}
 	}
-	return nil, fmt.Errorf("table %s has no column %q%s", t.Name, name, hint)
+	return nil, fmt.Errorf("table %s has %w %q%s", t.Name, ErrNoColumn, name, hint)
 }
 
 // Parent finds the table and the column that parentTable:lookup.parentColumn

@@ -52,6 +52,8 @@ type Outcome struct {
 	Created bool
 	// Missing is true of an update or delete that matched no record.
 	Missing bool
+	// Duplicate is true of a row rejected because another record has its key.
+	Duplicate bool
 	// Column, Code and Message give the reason for any status but Written.
 	Column, Code, Message string
 	// Returned holds the values of Plan.Returning, for a row whose record

@@ -18,6 +18,12 @@ type failure struct {
 	number int64
 	status Status
 	entry  *Entry // of a rejected row, in a load with a journal
+	ways   int    // of its table, when it claimed its names
+}
+
+// fault is the reason why a row that depends on this one is not sent.
+func (f failure) fault() *connectors.Fault {
+	return connectors.Faultf(connectors.Unavailable, "", "it may depend on row %d, which is %s", f.number, f.status)
 }
 
 // settle gives a row its outcome, and frees its memory and its keys.
@@ -65,13 +71,24 @@ func (e *Executor) leave(r *row) {
 		e.freed = e.order.Release(r, e.freed)
 		e.enter(r, false)
 	}
-	if r.past == nil || len(r.ticket.Claims) == 0 || e.closed || !time.Now().Before(r.past.lingerUntil) {
+	if r.past == nil || e.closed || !time.Now().Before(r.past.lingerUntil) {
 		release()
 		return
+	}
+	// The caller now has the id of a new record, and may delete it.
+	newRecord := &row{stage: settled, plan: r.plan}
+	if r.op == connectors.Insert && r.id != "" && r.plan.Table.NewID != nil {
+		name := r.plan.state.ways[0].name(r.id)
+		if !e.order.Claimed(name) {
+			newRecord.ticket.Add(name, order.Exclusive)
+			e.order.Enter(newRecord)
+		}
 	}
 	e.lingering++
 	e.after(time.Until(r.past.lingerUntil), func() {
 		e.lingering--
+		r.plan.state.lastWrite = time.Now()
+		e.freed = e.order.Release(newRecord, e.freed)
 		release()
 	})
 }
@@ -86,6 +103,7 @@ func (l *Load) report(r *row, status Status, f *connectors.Fault) {
 	o := Outcome{Row: r.number, Line: r.line, Table: r.plan.Table.Name, Op: r.plan.Op, Status: status, Created: r.created}
 	if f != nil {
 		o.Column, o.Code, o.Message = f.Column, f.Code, f.Message
+		o.Duplicate = f.Kind == connectors.Duplicate && status == Rejected
 		o.Missing = f.Kind == connectors.NotFound && !r.applied && status != Unknown && status != Unsent
 	}
 	if status.Done() && !o.Missing || r.applied || status == Unknown {
@@ -113,7 +131,7 @@ func (l *Load) report(r *row, status Status, f *connectors.Fault) {
 	}
 	l.failures.add(o)
 	if l.cause == nil {
-		l.remember(r, failure{r.number, status, entry})
+		l.remember(r, failure{r.number, status, entry, r.plan.footprint.ways})
 		if l.strikes++; l.e.opts.MaxErrors >= 0 && l.strikes >= l.e.opts.MaxErrors {
 			l.stop(fmt.Errorf("%w: Max Errors is %d; correct them, or set it to -1 to go on regardless", ErrTooManyErrors, l.e.opts.MaxErrors))
 		}
@@ -140,6 +158,12 @@ func (l *Load) unlink(r *row) {
 func (l *Load) remember(r *row, f failure) {
 	if f.status == Rejected && f.entry == nil {
 		return // later rows go as if it had not been there
+	}
+	if earlier, ok := l.unsettled[r.plan]; f.status != Rejected && (!ok || f.number < earlier.number) {
+		if l.unsettled == nil {
+			l.unsettled = map[*Plan]failure{}
+		}
+		l.unsettled[r.plan] = f
 	}
 	if len(l.failed) >= maxRemembered {
 		if f.status == Rejected {

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ type batch struct {
 	call
 	target *bind.Target
 	rows   iter.Seq2[[]connectors.Input, error]
-	count  int // of rows
+	count  int // of rows; 0 for a stream, which needs a transaction
 	added  int // of those, how many a load has accepted
 }
 
@@ -28,7 +29,7 @@ type batch struct {
 // rows is laid out as bind.Target describes, and may be reused for the next.
 // Any Rows that come with an error only carry the Result.
 func (s *Session) write(ctx context.Context, c call, target *bind.Target, count int, rows iter.Seq2[[]connectors.Input, error]) (*Rows, error) {
-	if err := s.writable(); err != nil {
+	if err := cmp.Or(s.writable(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	w := &batch{call: c, target: target, rows: rows, count: count}
@@ -104,8 +105,9 @@ func (s *Session) writeInTransaction(ctx context.Context, w *batch, returned *re
 		return Result{RowsAffected: int64(w.added), Buffered: true}, nil
 	}
 	err = load.Flush(ctx)
-	load.collect(nil)
-	if returned.done == w.count {
+	load.collect(nil) // so that nothing changes it while it is read
+	failed, ofRows := errors.AsType[*bulkexec.LoadError](err)
+	if err == nil || ofRows && failed.Cause == nil && returned.done == w.count {
 		// Any fault is of an earlier statement's row, and is Commit's to report.
 		return Result{RowsAffected: returned.affected}, nil
 	}
@@ -157,7 +159,7 @@ func (w *batch) addTo(ctx context.Context, load *Load) error {
 
 // explain tells how far a buffered statement got before it failed.
 func (w *batch) explain(err error) error {
-	if err == nil || w.added == 0 {
+	if err == nil || w.added == 0 || w.count == 0 {
 		return err
 	}
 	return fmt.Errorf("only the first %d of the statement's %d rows were accepted: %w", w.added, w.count, err)
