@@ -14,6 +14,13 @@ import (
 // clockSlack allows for stamps and clocks that have whole seconds only.
 const clockSlack = 3 * time.Second
 
+// strayFactor is how many Settle Times a job may run whose id was never learnt.
+// Settle Time bounds only the request that started it.
+const strayFactor = 15
+
+// stray reports whether nobody could follow the chunk if its reply were lost.
+func (c *chunk) stray() bool { return c.method.Kind == connectors.Job && c.jobID == "" }
+
 // doubt notes that a chunk may have applied some of its rows, and returns those
 // that are safe to send again. The others are read back first. Ended is true if
 // the service is known to have stopped working on the chunk.
@@ -21,17 +28,19 @@ func (e *Executor) doubt(table *tableState, c *chunk, rows []*row, ended bool) (
 	now := time.Now()
 	for _, r := range rows {
 		h := r.past
-		if !h.doubted {
+		if h.single = !h.doubted; h.single {
 			h.doubted, h.firstSent = true, c.sent
 		}
-		if !ended && c.earlierJob == "" {
-			h.lingerUntil = now.Add(e.service.SettleTime)
+		if h.stray = c.stray(); h.stray {
+			h.lingerUntil = now.Add(strayFactor * e.service.SettleTime)
+		} else if !ended && c.earlierJob == "" {
+			h.lingerUntil = latest(h.lingerUntil, now.Add(e.service.SettleTime))
 		}
 		if h.patience = now; h.fault.Kind == connectors.TimedOut {
 			// It is probably still running, and a second request would slow both.
 			h.patience = now.Add(min(now.Sub(c.sent), e.service.SettleTime))
 		}
-		if r.repeatable() {
+		if r.repeatable() && !h.stray {
 			repeatable = append(repeatable, r)
 		} else {
 			e.readBack(table, r)
@@ -93,15 +102,17 @@ func (e *Executor) reconcile(table *tableState) {
 			switch v := look.verdicts[r]; {
 			case !v.final:
 			case v.id != "":
-				if r.past.tries.count == 0 && r.op == connectors.Insert {
+				if r.op == connectors.Insert && r.past.single {
 					r.past.lingerUntil = time.Time{} // the only request has landed
 				}
-				e.progress, e.givenUp = e.progress+1, 0
+				e.progress, e.givenUp, table.lastWrite = e.progress+1, 0, time.Now()
 				e.applied(r, connectors.Result{ID: v.id}, time.Now())
 			case v.unknown != nil:
 				e.settle(r, Unknown, v.unknown)
-			case r.past.clashed:
-				e.refuse(r, r.past.fault)
+			case r.past.stray:
+				e.settle(r, Unknown, r.lostFault("the job that has the row may still be waiting its turn"))
+			case r.past.fault.Kind == connectors.Duplicate:
+				e.clash(r, r.past.fault)
 			default:
 				r.past.doubted = time.Now().Before(r.past.lingerUntil)
 				absent = append(absent, r)
@@ -139,7 +150,7 @@ func (e *Executor) awaitNextLook(table *tableState, since time.Time) {
 
 // absentFrom returns when a row that cannot be found counts as not written.
 func (e *Executor) absentFrom(r *row) time.Time {
-	if key, _ := e.guard(r); key != nil && r.op == connectors.Insert {
+	if key, _ := e.guard(r); key != nil && r.op == connectors.Insert && !r.past.stray {
 		return r.past.patience // the service would refuse a second record
 	}
 	return latest(r.past.lingerUntil, r.past.patience).Add(e.service.IndexLag)

@@ -15,7 +15,8 @@ type footprint struct {
 	uses []keyUse
 	// access covers the plan's own table and those of its parents.
 	access map[*tableState]order.Access
-	// cascades are the tables whose deletes may delete the plan's records.
+	// cascades are the tables whose deletes may delete the plan's records, or
+	// free the unique values that it takes.
 	cascades []*tableState
 }
 
@@ -104,12 +105,29 @@ func (e *Executor) trace(p *Plan) {
 	}
 	for _, c := range p.Table.Columns {
 		for _, target := range c.Targets {
-			if t := e.table(target.Table); c.Cascades && p.Op != connectors.Insert && t != p.state && !slices.Contains(fp.cascades, t) {
+			if t := e.table(target.Table); c.Cascades && (p.Op != connectors.Insert || own.Takes != 0) && t != p.state && !slices.Contains(fp.cascades, t) {
 				fp.cascades = append(fp.cascades, t)
 			}
 		}
 	}
 	p.footprint = fp
+}
+
+// mayMeet reports whether the plan's rows may concern the record of an earlier
+// plan's row without sharing a name with it. That row claimed its names when
+// its table had so many ways.
+func (p *Plan) mayMeet(earlier *Plan, ways int) bool {
+	for t, a := range p.footprint.access {
+		b, shared := earlier.footprint.access[t]
+		if !shared {
+			continue
+		}
+		if a != b && order.Crosses(a, b) || a.Frees&a.Reads != 0 || t == earlier.state && (a.Matches|a.Reads)>>ways != 0 {
+			return true
+		}
+	}
+	return earlier.Op == connectors.Delete && slices.Contains(p.footprint.cascades, earlier.state) ||
+		p.Op == connectors.Delete && slices.Contains(earlier.footprint.cascades, p.state)
 }
 
 func (k *parentKey) use(l *link) keyUse {

@@ -48,6 +48,7 @@ func (e *Executor) untangle(batch []*row) (map[*tableState]tangle, error) {
 		}
 	}
 	var tables map[*tableState]bool
+	passed := map[*tableState]bool{}
 	for waited := true; waited; {
 		// A statement prepared during a wait can add a key, so look again after each.
 		waited, tables = false, map[*tableState]bool{}
@@ -60,11 +61,11 @@ func (e *Executor) untangle(batch []*row) (map[*tableState]tangle, error) {
 			}
 		}
 		for t := range tables {
-			if mixed, _ := order.Mixed(accesses(t, plans, t.users)); (mixed || t.outgrown()) && !e.drained(t) {
+			if mixed, _ := order.Mixed(accesses(t, plans, t.users)); (mixed || t.outgrown()) && len(t.users) > 0 && !passed[t] {
 				if err := e.awaitDrained(t); err != nil {
 					return nil, err
 				}
-				waited = true
+				waited, passed[t] = true, true
 			}
 		}
 	}
@@ -114,7 +115,7 @@ func (t *tableState) outgrown() bool {
 // drained reports whether every earlier row is out of a table's way. Rows that
 // wait for a later parent are as far out of it as they can get.
 func (e *Executor) drained(t *tableState) bool {
-	return len(t.users) == 0 || e.in[parked] > 0 && e.in.running()+e.in[deferred] == 0
+	return len(t.users) == 0 || e.in[parked] > 0 && e.in.running()+e.in[deferred]+e.lingering == 0
 }
 
 func (e *Executor) awaitDrained(t *tableState) error {
@@ -277,11 +278,17 @@ func (e *Executor) grant(r *row) {
 		switch {
 		case !ok || c.Mode == order.Shared:
 		case earlier.status != Rejected:
-			e.giveUp(r, connectors.Faultf(connectors.Unavailable, "", "it depends on row %d, which is %s", earlier.number, earlier.status))
+			e.giveUp(r, earlier.fault())
 			return
 		case c.Mode == order.Exclusive:
 			l.supersede(earlier.entry)
 			delete(l.failed, c.Name)
+		}
+	}
+	for p, earlier := range l.unsettled {
+		if earlier.number < r.number && r.plan.mayMeet(p, earlier.ways) {
+			e.giveUp(r, earlier.fault())
+			return
 		}
 	}
 	if wait := l.resume.wait(r); wait > 0 {

@@ -66,6 +66,7 @@ type Entry struct {
 	// ID is the record's id, if known, and Job the job that carried the row, if any.
 	ID, Job string
 	// FirstSent and LastSent are when requests that may have been applied left.
+	// An entry with an outcome has a LastSent only if such a request may still run.
 	FirstSent, LastSent time.Time
 	// Column and Code tell why the row failed.
 	Column, Code string

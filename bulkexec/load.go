@@ -41,8 +41,11 @@ type Load struct {
 	lanes    map[laneKey]*lane
 	orphans  map[order.Name][]*row
 	deferred []*row
+	writes   int // the steps of rows that have been applied
 	// failed holds the names that rows which are not done have claimed.
 	failed map[order.Name]failure
+	// unsettled holds the first row of each plan that is unknown or unsent.
+	unsettled map[*Plan]failure
 	// pretended holds, in a dry run, whether a name would by now have a record.
 	pretended map[order.Name]bool
 	spent     spending
@@ -213,11 +216,12 @@ func (l *Load) tend() bool {
 	}
 	quiet := l.in.running() == 0 && (l.in[queued] == 0 || e.atBarrier)
 	switch {
-	case quiet && l.in[deferred] > 0:
-		l.retryDeferred()
+	case quiet && l.in[deferred] > 0 && l.retryDeferred():
+		return true
+	case quiet && l.in[parked] > 0 && l.rejectOrphans():
 		return true
 	case len(l.flushes) > 0:
-		drained := quiet && l.in[queued] == 0 && (l.in[blocked] == 0 || l.in[parked] > 0)
+		drained := quiet && l.in[queued] == 0 && (l.in[blocked]+l.in[deferred] == 0 || l.in[parked] > 0)
 		if e.opts.Sequential && e.opts.Method != connectors.Job && !drained {
 			return false
 		}
@@ -226,9 +230,7 @@ func (l *Load) tend() bool {
 		}
 		e.queued, l.flushes = append(e.queued, l.flushes[0]...), slices.Delete(l.flushes, 0, 1)
 		return true
-	case l.in[parked] > 0:
-		return quiet && l.in[queued] == 0 && l.rejectOrphans()
-	case l.in[deferred] == 0 && !l.resume.replaying():
+	case l.in[deferred]+l.in[parked] == 0 && !l.resume.replaying():
 		delete(e.needy, l)
 	}
 	return false

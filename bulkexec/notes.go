@@ -2,6 +2,7 @@ package bulkexec
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/crmbulk/crmbulk/connectors"
 )
@@ -15,6 +16,9 @@ func (l *Load) note(r *row, state EntryState) *Entry {
 	if r.journal != nil && r.journal.ref != 0 {
 		entry.Ref, entry.Mark = r.journal.ref, r.journal.mark
 	}
+	if r.past != nil && time.Now().Before(r.past.lingerUntil) {
+		entry.LastSent = r.past.lingerUntil.Add(-l.e.service.SettleTime)
+	}
 	l.resume.notes = append(l.resume.notes, entry)
 	return &l.resume.notes[len(l.resume.notes)-1]
 }
@@ -22,8 +26,12 @@ func (l *Load) note(r *row, state EntryState) *Entry {
 func (l *Load) noteIntent(r *row, c *chunk) {
 	entry := l.note(r, EntrySent)
 	entry.FirstSent, entry.LastSent, entry.Job = c.sent, c.sent, c.jobID
+	if c.stray() {
+		entry.LastSent = c.sent.Add((strayFactor - 1) * l.e.service.SettleTime)
+	}
 	if r.doubted() {
 		entry.FirstSent = r.past.firstSent
+		entry.LastSent = latest(entry.LastSent, r.past.lingerUntil.Add(-l.e.service.SettleTime))
 	}
 }
 
@@ -53,7 +61,7 @@ func (l *Load) noteOutcome(r *row, o *Outcome) *Entry {
 	if o.Status == Unchanged && entry.Op == connectors.Insert {
 		entry.ID = ""
 	}
-	if state != EntryRejected || !entry.Ordered || entry.Ref == 0 {
+	if o.Status != Rejected || entry.Ref == 0 || !entry.Ordered {
 		return nil
 	}
 	rejected := *entry

@@ -1,7 +1,6 @@
 package bulkexec
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -197,27 +196,36 @@ func (l *Load) takeOrphans(name order.Name, which func(*row) bool, take func(*ro
 func (l *Load) rejectOrphans() bool {
 	e := l.e
 	unfinished := l.statement // the first statement that has rows still to enter
-	if len(l.buffer) > 0 {
-		unfinished = l.buffer[0].statement
+	for r := l.last; r != nil && r.stage <= queued; r = r.prev {
+		unfinished = r.statement
 	}
-	overfull := e.overfull()
+	overfull := e.overfull() && l.in[waiting]+l.in[queued] == 0
 	due := func(r *row) bool { return overfull || r.statement < unfinished && !l.resume.replaying() }
 	var rows []*row
 	// First those whose parent is no row at all. Failing that, the rows wait for
-	// one another in a circle.
-	for _, evenClaimed := range []bool{false, true} {
+	// one another in a circle, unless something else holds a parent up.
+	heldUp := e.lingering+e.in.running()+e.in[deferred] > 0
+	for _, evenClaimed := range []bool{false, !heldUp} {
 		for name := range l.orphans {
 			if evenClaimed || !e.order.Claimed(name) {
-				l.takeOrphans(name, due, func(r *row) { rows = append(rows, r) })
+				l.takeOrphans(name, due, func(r *row) {
+					if rows = append(rows, r); l.failed[name].number > 0 && l.failed[name].status != Rejected {
+						r.past.fault = l.failed[name].fault()
+					}
+				})
 			}
 		}
 		if len(rows) > 0 {
 			break
 		}
 	}
-	slices.SortFunc(rows, func(a, b *row) int { return cmp.Compare(a.number, b.number) })
+	slices.SortFunc(rows, byNumber)
 	for _, r := range rows {
 		f := *r.past.fault
+		if !blames(&f) {
+			e.giveUp(r, &f)
+			continue
+		}
 		if overfull {
 			f.Message += fmt.Sprintf(" (at most %d rows can wait for a later parent; put parents before their children)", maxWaitingRows)
 		}

@@ -34,6 +34,7 @@ type Plan struct {
 	newID        int
 	links        []*link
 	keepExisting bool
+	anyClash     bool   // with keepExisting: no key was named, so any duplicate counts
 	signature    []byte // identifies the plan in a Mark
 	markOrder    []int  // the inputs by name
 

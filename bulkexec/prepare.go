@@ -150,6 +150,7 @@ func (b *binder) chooseKey() error {
 	columns := b.columns(Match)
 	if len(columns) == 0 {
 		var err error
+		b.anyClash = b.keepExisting
 		if columns, err = b.inferKey(); err != nil {
 			if b.keepExisting {
 				b.Op = connectors.Insert

@@ -43,6 +43,7 @@ func (e *Executor) lookFor(table *tableState, rows []*row) *look {
 	}
 	byGuard, byTable := map[guarded][]*row{}, map[*connectors.Table][]*row{}
 	var lastLook []*row
+	k.pool()
 	for _, r := range rows {
 		k.final[r] = !k.began.Before(e.absentFrom(r))
 		if r.load.cause != nil {
@@ -70,7 +71,32 @@ func (e *Executor) lookFor(table *tableState, rows []*row) *look {
 }
 
 func (k *look) unknown(r *row, why string) {
-	k.verdicts[r] = verdict{final: true, unknown: connectors.Faultf(connectors.Lost, r.past.fault.Code, "%s; %s", r.past.fault.Message, why)}
+	k.verdicts[r] = verdict{final: true, unknown: r.lostFault(why)}
+}
+
+func (r *row) lostFault(why string) *connectors.Fault {
+	return connectors.Faultf(connectors.Lost, r.past.fault.Code, "%s; %s", r.past.fault.Message, why)
+}
+
+// pool gives identical rows in doubt one span of time. Any of them may take the
+// record that another's request made, so each must wait for all the requests.
+func (k *look) pool() {
+	twins := map[Mark][]*history{}
+	for _, r := range k.table.doubted {
+		if r.op == connectors.Insert && r.id == "" {
+			mark := r.plan.mark(r.values)
+			twins[mark] = append(twins[mark], r.past)
+		}
+	}
+	for _, pasts := range twins {
+		all := *pasts[0]
+		for _, h := range pasts {
+			all.firstSent, all.lingerUntil = earliest(all.firstSent, h.firstSent), latest(all.lingerUntil, h.lingerUntil)
+		}
+		for _, h := range pasts {
+			h.firstSent, h.lingerUntil = all.firstSent, all.lingerUntil
+		}
+	}
 }
 
 // failed deals with a read that failed. A passing failure is tried again for as
@@ -204,6 +230,7 @@ func (k *look) byValues(t *connectors.Table, rows []*row) error {
 		}
 		if len(records) > 0 {
 			k.e.awaitChunks(k.table)
+			k.pool()
 		}
 		evidence := match.NewEvidence(columns, k.table.ledger.Unexplained(records))
 		// Rows that came into doubt meanwhile get their own verdict later, but

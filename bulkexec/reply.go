@@ -70,7 +70,7 @@ func (e *Executor) answered(table *tableState, c *chunk, results []connectors.Re
 				r.id, r.applied, r.created = result.ID, true, true
 				table.ledger.Add(now, r.id)
 			}
-			if e.refused(r, f, len(c.rows) > 1); first {
+			if e.refused(r, f); first {
 				bad++
 			}
 		default:
@@ -134,6 +134,7 @@ func (e *Executor) applied(r *row, result connectors.Result, now time.Time) {
 		}
 	}
 	r.applied = true
+	r.load.writes++
 	if r.past != nil {
 		r.past.doubted = false
 	}
@@ -166,7 +167,7 @@ func (e *Executor) advance(r *row) {
 }
 
 // refused acts on the service's refusal of a row.
-func (e *Executor) refused(r *row, f *connectors.Fault, inCompany bool) {
+func (e *Executor) refused(r *row, f *connectors.Fault) {
 	p := r.plan
 	switch {
 	case r.doubted() && r.op == connectors.Delete && f.Kind == connectors.NotFound:
@@ -183,18 +184,11 @@ func (e *Executor) refused(r *row, f *connectors.Fault, inCompany bool) {
 		// The duplicate may be the row's own record, made by the lost request.
 		r.past.clashed, r.past.fault = true, f
 		e.readBack(p.state, r)
-	case r.past != nil && r.past.clashed || r.load.cause != nil:
-		e.refuse(r, f)
-	case r.doubted():
-		r.past.clashed = true
-		e.proceed(r)
-	case p.swapsKeys() && (inCompany || r.prev != nil) && r.load.in[deferred] < maxListed:
-		// An earlier row of the statement may not yet have freed the value.
-		r.history().clashed, r.past.fault = true, f
-		e.move(r, deferred)
-		r.load.deferred, e.needy[r.load] = append(r.load.deferred, r), true
+	case r.doubted() && !r.past.clashed && r.load.cause == nil:
+		r.past.clashed = true // it may have raced its own lost request
+		e.pause([]*row{r}, 0, e.proceed)
 	default:
-		e.refuse(r, f)
+		e.clash(r, f)
 	}
 }
 
@@ -209,30 +203,13 @@ func (e *Executor) overtaken(r *row, f *connectors.Fault) bool {
 	return r.op == connectors.Insert && f.Kind == connectors.Duplicate || r.op == connectors.Update && f.Kind == connectors.NotFound && !e.opts.SkipUnchanged
 }
 
-// swapsKeys reports whether the plan's rows may take unique values that its
-// other rows give up.
-func (p *Plan) swapsKeys() bool {
-	a := p.footprint.access[p.state]
-	return a.Frees&a.Takes != 0
-}
-
-func (l *Load) retryDeferred() {
-	rows := l.deferred
-	l.deferred = nil
-	for _, r := range rows {
-		if r.stage == deferred {
-			l.e.reroute(r)
-		}
-	}
-}
-
 // refuse settles a row that will never be written as it is.
 func (e *Executor) refuse(r *row, f *connectors.Fault) {
 	missing := f.Kind == connectors.NotFound && !r.applied && r.load.opts.MissingIsUnchanged && r.plan.Op >= connectors.Update
 	switch {
 	case r.step > r.steps:
 		e.giveUp(r, f)
-	case missing || f.Kind == connectors.Duplicate && r.plan.keepExisting && !r.applied:
+	case missing || f.Kind == connectors.Duplicate && r.plan.anyClash && !r.applied:
 		if !missing {
 			r.id = ""
 		}

@@ -26,6 +26,8 @@ type resumption struct {
 	notBefore time.Time
 	// deletes holds the tables that this run deletes from.
 	deletes map[*tableState]bool
+	// seen holds the tables whose recent writes the journal has been asked for.
+	seen map[*tableState]bool
 	// lostRows is true if rows in doubt were recalled, the latest at lostAt.
 	lostRows bool
 	lostAt   time.Time
@@ -36,7 +38,7 @@ type resumption struct {
 }
 
 func (s *resumption) open(j Journal) {
-	s.noting, s.deletes = make(chan struct{}, 1), map[*tableState]bool{}
+	s.noting, s.deletes, s.seen = make(chan struct{}, 1), map[*tableState]bool{}, map[*tableState]bool{}
 	if s.earlier = j.Unfinished(); s.earlier.Rows > 0 {
 		s.continues, s.undecided = s.earlier.SameInput, !s.earlier.SameInput
 	}
@@ -161,8 +163,12 @@ func (l *Load) recall(rows []*row) error {
 	if err := l.useJournal(func() (err error) { entries, err = j.Recall(marks); return err }); err != nil {
 		return err
 	}
-	lostSince := map[*tableState]time.Time{}
+	// Records that earlier runs made must not be taken for those of lost rows.
+	since := map[*tableState]time.Time{}
 	for i, r := range rows {
+		if table := r.plan.state; !s.seen[table] {
+			s.seen[table], since[table] = true, time.Now().Add(-e.service.IndexLag)
+		}
 		if r.stage != queued {
 			continue
 		}
@@ -170,20 +176,23 @@ func (l *Load) recall(rows []*row) error {
 			s.reached = Extent{Rows: r.journal.nth, Mark: r.journal.mark}
 		}
 		if l.pickUp(r, entries[i]); entries[i].State == EntrySent {
-			if since, ok := lostSince[r.plan.state]; !ok || entries[i].FirstSent.Before(since) {
-				lostSince[r.plan.state] = entries[i].FirstSent
+			table := r.plan.state
+			if t, ok := since[table]; !ok || entries[i].FirstSent.Before(t) {
+				since[table] = entries[i].FirstSent
 			}
+			s.lostRows, s.lostAt = true, time.Now()
+			table.resumed = latest(table.resumed, s.lostAt.Add(resumeGrace))
 		}
 	}
-	for table, since := range lostSince {
+	for table, since := range since {
 		var ids []string
 		if err := l.useJournal(func() (err error) { ids, err = j.WrittenSince(table.name, since.Add(-2*clockSlack)); return err }); err != nil {
 			return err
 		}
-		s.lostRows, s.lostAt = true, time.Now()
-		table.resumed = latest(table.resumed, s.lostAt.Add(resumeGrace))
+		now := time.Now()
 		for _, id := range ids {
-			table.ledger.Add(s.lostAt, id)
+			table.ledger.Add(now, id)
+			table.lastWrite = now // a lagging index may not show it yet
 		}
 	}
 	return nil
@@ -192,6 +201,10 @@ func (l *Load) recall(rows []*row) error {
 // pickUp takes a row up where an earlier run left it.
 func (l *Load) pickUp(r *row, entry Entry) {
 	e, s, p := l.e, &l.resume, r.plan
+	if entry.State != EntrySent && !entry.LastSent.IsZero() {
+		// A second request settled the row, and the first may still land.
+		s.notBefore = latest(s.notBefore, entry.LastSent.Add(e.service.SettleTime+e.service.IndexLag))
+	}
 	switch entry.State {
 	case EntryDone:
 		if p.Op == connectors.Insert && s.deletes[p.state] && !s.continues && entry.ID != "" {
@@ -208,11 +221,13 @@ func (l *Load) pickUp(r *row, entry Entry) {
 		r.applied, r.created, r.history().partial = true, entry.Op == connectors.Insert, true
 	case EntrySent:
 		h := r.history()
-		h.doubted, h.firstSent, h.lingerUntil, h.job = true, entry.FirstSent, entry.LastSent.Add(e.service.SettleTime), entry.Job
+		// The request may have waited its turn for a while after it was noted.
+		left := latest(entry.LastSent, earliest(time.Now(), entry.LastSent.Add(e.service.SettleTime)))
+		h.doubted, h.firstSent, h.lingerUntil, h.job = true, entry.FirstSent, left.Add(e.service.SettleTime), entry.Job
+		h.single = entry.FirstSent.Equal(entry.LastSent)
 		h.fault = &connectors.Fault{Message: "an earlier run sent the row, and ended before the answer came"}
-		if entry.Op == connectors.Insert || entry.Job != "" {
-			r.op, r.id, r.byKey = entry.Op, entry.ID, r.byKey && entry.Op != connectors.Insert && entry.ID == ""
-		}
+		// It goes to the same record as before, even if it has changed that one's key.
+		r.op, r.id, r.byKey = entry.Op, entry.ID, r.byKey && entry.Op != connectors.Insert && entry.ID == ""
 		h.recalled = entry.Job == "" && !r.repeatable()
 	}
 	if p.Op == connectors.Delete {
@@ -230,7 +245,7 @@ func skipped(p *Plan) *connectors.Fault {
 // wait returns how long a row must wait for requests of an abandoned run, which
 // could otherwise land after it.
 func (s *resumption) wait(r *row) time.Duration {
-	if s.notBefore.IsZero() || r.plan.Op == connectors.Insert {
+	if s.notBefore.IsZero() || len(r.ticket.Claims) == 0 {
 		return 0
 	}
 	wait := time.Until(s.notBefore)

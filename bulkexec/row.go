@@ -82,14 +82,20 @@ type history struct {
 	careful bool
 	// clashed is set once the service has refused the row as a duplicate.
 	clashed bool
-	refound bool // an upsert's record has been looked up a second time
-	yielded bool // the row has let later parents pass
+	// writesSeen is one more than the load's writes when the row was last tried
+	// again after such a refusal.
+	writesSeen int
+	refound    bool // an upsert's record has been looked up a second time
+	yielded    bool // the row has let later parents pass
 
 	// doubted is true while a request that got no reply may have applied the
 	// row's present step. The first such request left at firstSent. None will
 	// run after lingerUntil, and until patience it is worth waiting for them.
 	doubted                          bool
 	firstSent, lingerUntil, patience time.Time
+	// single is true if only one such request can make a record like the row's.
+	// stray is true if it started a job whose id is not known.
+	single, stray bool
 	// job is the job of an earlier run that has the row, and doneID the record
 	// that an earlier run made of it.
 	job, doneID string

@@ -61,7 +61,7 @@ func (l *Load) fold() error {
 	}
 	rows := inserter{db: l.db, table: "earlier", width: 4}
 	err := latest(l.db, &l.record, 0, func(_ int64, e *bulkexec.Entry) error {
-		if e.Ordered && e.State == bulkexec.EntrySent && !l.record.Finished && e.LastSent.After(l.lastSent) {
+		if e.Ordered && !l.record.Finished && e.LastSent.After(l.lastSent) {
 			l.lastSent = e.LastSent
 		}
 		if e.Ref == 0 || rank[e.State] == 0 || e.Ordered && l.unfinished.Rows == 0 {

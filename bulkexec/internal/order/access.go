@@ -48,6 +48,13 @@ func Mixed(accesses []Access) (mixed, serial bool) {
 	return mixed, serial
 }
 
+// Crosses reports whether rows of two statements can depend on each other
+// without sharing a name.
+func Crosses(a, b Access) bool {
+	mixed, _ := Mixed([]Access{a, b})
+	return mixed
+}
+
 // Classes partitions names into those that may mean one record.
 //
 // Join each key with the id that it has while nothing is in flight, and the

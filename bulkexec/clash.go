@@ -1,0 +1,51 @@
+package bulkexec
+
+import (
+	"slices"
+
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+// clash deals with a row whose unique value another record holds. Where rows
+// take values that other rows give up, an earlier row may not have freed it
+// yet, so the row is put aside and tried again.
+func (e *Executor) clash(r *row, f *connectors.Fault) {
+	l, a := r.load, r.plan.footprint.access[r.plan.state]
+	if a.Frees&a.Takes == 0 || l.cause != nil || l.in[deferred] >= maxListed {
+		e.refuse(r, f)
+		return
+	}
+	r.history().fault = f
+	e.move(r, deferred)
+	l.deferred, e.needy[l] = append(l.deferred, r), true
+}
+
+// retryDeferred sends again the rows that were put aside, if anything has been
+// written since they were last sent. It refuses those that no earlier row can
+// help any more, and reports whether it moved any row.
+func (l *Load) retryDeferred() bool {
+	rows := l.deferred
+	l.deferred = nil
+	slices.SortFunc(rows, byNumber)
+	helper := l.first // the first row that may still free a value
+	for helper != nil && (helper.stage == deferred || helper.stage == parked) {
+		helper = helper.next
+	}
+	moved, retried := false, false
+	for _, r := range rows {
+		switch h := r.past; {
+		case r.stage != deferred:
+		case h.writesSeen != l.writes+1:
+			h.writesSeen, moved, retried = l.writes+1, true, true
+			l.e.reroute(r)
+		case !retried && (helper == nil || helper.number > r.number || l.in[parked] > 0):
+			moved = true
+			l.e.refuse(r, h.fault)
+		default:
+			l.deferred = append(l.deferred, r)
+		}
+	}
+	return moved
+}
+
+func byNumber(a, b *row) int { return int(a.number - b.number) }
