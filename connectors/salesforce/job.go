@@ -139,8 +139,11 @@ func failed(line jobrows.Line) connectors.Result {
 }
 
 // faultOfFile reports whether the job failed over its header or framing, as
-// another with the same file would.
+// another with the same file would. One without records never got the file.
 func (j *jobInfo) faultOfFile() bool {
+	if strings.Contains(j.ErrorMessage, "No records to process") {
+		return false
+	}
 	return strings.HasPrefix(j.ErrorMessage, "InvalidBatch") || strings.HasPrefix(j.ErrorMessage, "ClientInputError")
 }
 
