@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -53,7 +54,9 @@ func rootCommand(a *app.App) *cobra.Command {
 	opts.format.AddFlag(root)
 	_ = root.RegisterFlagCompletionFunc("emulator", cobra.FixedCompletions(emulator.Providers(), cobra.ShellCompDirectiveNoFileComp))
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return app.Usagef("%w; see %s --help", err, command.CommandPath())
+		// For -dsn=…, pflag would go on to quote the connection string.
+		problem, _, _ := strings.Cut(err.Error(), " in -")
+		return app.Usagef("%s; see %s --help", problem, command.CommandPath())
 	})
 	root.AddCommand(importer.ImportCommand(a), importer.LoadsCommand(a), job.Command(a), &cobra.Command{
 		Use: "settings", Short: "The keys of a connection string", Long: driver.SettingsHelp(),

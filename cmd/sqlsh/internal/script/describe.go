@@ -9,27 +9,31 @@ import (
 
 	"github.com/crmbulk/crmbulk/cmd/sqlsh/internal/output"
 	"github.com/crmbulk/crmbulk/connectors"
-	"github.com/crmbulk/crmbulk/driver"
-	"github.com/crmbulk/crmbulk/sqlfront"
 )
 
-// TableNames lists the session's own tables, and then the CRM's.
+// TableNames lists the CRM's tables, and then the session's own.
 func (r *Runner) TableNames(ctx context.Context) ([]connectors.TableName, error) {
 	tables, err := r.session.Client().Tables(ctx)
 	tables = slices.SortedFunc(slices.Values(tables), func(a, b connectors.TableName) int {
 		return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
 	})
-	return append(r.localTables(), tables...), err
+	return append(tables, r.localTables()...), err
 }
 
-// Columns lists the columns of any table that a query can name.
-func (r *Runner) Columns(ctx context.Context, table string) ([]driver.Column, error) {
-	stmt, err := r.session.Prepare(ctx, "SELECT * FROM "+sqlfront.QuoteName(table))
-	if err != nil {
-		return nil, err
+// ColumnNames lists the columns of any table that a query can name.
+func (r *Runner) ColumnNames(ctx context.Context, table string) (names []string, err error) {
+	if !r.isLocal(table) {
+		described, err := r.session.Client().Describe(ctx, table)
+		if err != nil {
+			return nil, err
+		}
+		return described.ColumnNames(), nil
 	}
-	_, columns, err := stmt.Describe(ctx)
-	return columns, err
+	columns, err := r.localColumns(ctx, table)
+	for _, c := range columns {
+		names = append(names, c.Name)
+	}
+	return names, err
 }
 
 func (r *Runner) listTables(ctx context.Context, args []string) error {
@@ -52,7 +56,7 @@ func (r *Runner) describeTable(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		return r.listTables(ctx, nil)
 	}
-	if slices.ContainsFunc(r.localTables(), func(t connectors.TableName) bool { return strings.EqualFold(t.Name, args[0]) }) {
+	if r.isLocal(args[0]) {
 		return r.describeLocal(ctx, args[0])
 	}
 	table, err := r.session.Client().Describe(ctx, args[0])
@@ -70,7 +74,7 @@ func (r *Runner) describeTable(ctx context.Context, args []string) error {
 }
 
 func (r *Runner) describeLocal(ctx context.Context, table string) error {
-	columns, err := r.Columns(ctx, table)
+	columns, err := r.localColumns(ctx, table)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ var errInterrupted = errors.New("interrupted")
 
 const (
 	progressInterval = 5 * time.Second
-	stopping         = "Stopping once the requests in flight have finished. Ctrl-C again stops at once."
+	stopping         = "Stopping once the requests in flight have finished. Ctrl-C now stops at once."
 )
 
 // guarded runs work, and tells of a long load's progress meanwhile. The first Ctrl-C ends
@@ -55,7 +55,7 @@ func (r *Runner) guarded(ctx context.Context, work func(context.Context) error) 
 func (r *Runner) sayProgress(said bulkexec.Counts) bulkexec.Counts {
 	p, running := r.session.Progress()
 	if running && p.Counts != said && p.InFlight > 0 {
-		r.app.Say("%s so far", describe(p.Counts))
+		r.app.Say("%s so far", r.describe(p.Counts))
 	}
 	return p.Counts
 }

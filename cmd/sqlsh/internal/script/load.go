@@ -48,11 +48,7 @@ func (r *Runner) conclude(counts bulkexec.Counts, err error) error {
 	if ofRows {
 		counts = failed.Counts
 	}
-	if r.session.Client().Config().DryRun {
-		r.app.Say("dry run, so nothing changed: %s", describe(counts))
-	} else {
-		r.app.Say("%s", describe(counts))
-	}
+	r.app.Say("%s", r.describe(counts))
 	switch {
 	case !ofRows:
 		return err
@@ -70,7 +66,7 @@ func (r *Runner) concludeSoFar(err error) error {
 	if failed.Cause != nil {
 		return &stoppedError{failed.Cause}
 	}
-	r.app.Say("%s so far", describe(failed.Counts))
+	r.app.Say("%s so far", r.describe(failed.Counts))
 	return nil
 }
 
@@ -84,17 +80,22 @@ func (r *Runner) abandon(ctx context.Context) error {
 	r.rows.end()
 	const open = "the transaction begun at %s has no COMMIT, and is rolled back: %s"
 	if counts.Written+counts.Unknown == 0 {
-		return fmt.Errorf(open, r.begunAt, describe(counts))
+		return fmt.Errorf(open, r.begunAt, r.describe(counts))
 	}
-	return fmt.Errorf(open+"; a CRM cannot undo the rows already written", r.begunAt, describe(counts))
+	return fmt.Errorf(open+"; a CRM cannot undo the rows already written", r.begunAt, r.describe(counts))
 }
 
-// describe tells rows that matched no record from those that needed no change.
-func describe(c bulkexec.Counts) string {
-	missing := min(c.Missing, c.Unchanged)
-	if missing == 0 || c.Missing <= c.Rejected {
-		return c.String()
+// describe spells counts. It tells rows that matched no record from those that needed no
+// change; where they are rejected instead, each is listed anyway.
+func (r *Runner) describe(c bulkexec.Counts) string {
+	var before, after string
+	if r.session.Client().Config().DryRun {
+		before = "dry run, so nothing changes: "
 	}
-	c.Unchanged -= missing
-	return fmt.Sprintf("%s, %d matched no record", c, missing)
+	if c.Missing > c.Rejected {
+		missing := min(c.Missing, c.Unchanged)
+		c.Unchanged -= missing
+		after = fmt.Sprintf(", %d matched no record", missing)
+	}
+	return before + c.String() + after
 }

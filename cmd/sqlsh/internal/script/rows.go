@@ -160,7 +160,7 @@ func (p *rowReport) list() {
 		} else if first.ID != "" {
 			what += " (record " + first.ID + ")"
 		}
-		p.say("%s: %s: %s", place, what, app.Safe(first.Reason()))
+		p.say("%s%s: %s: %s", first.source.opening, place, what, app.Safe(first.Reason()))
 		rest = rest[n:]
 	}
 	p.failed = nil

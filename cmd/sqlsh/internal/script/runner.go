@@ -26,9 +26,6 @@ var ErrQuit = errors.New("quit")
 
 // Runner is one session with its output settings. It must be closed.
 type Runner struct {
-	// Confirm, if set, is asked before an UPDATE or DELETE of many records.
-	Confirm func(question string) bool
-
 	app     *app.App
 	session *driver.Session
 	printer output.Printer
@@ -62,9 +59,11 @@ func (r *Runner) Incomplete() bool { return r.incomplete }
 // Text runs what the user typed. Several statements are a script.
 func (r *Runner) Text(ctx context.Context, text string) error {
 	pieces, _ := sqlfront.Split(text) // The run meets the same error, and places it.
-	return r.guarded(ctx, func(ctx context.Context) error {
-		return r.run(ctx, &source{lone: len(pieces) == 1}, strings.NewReader(text))
-	})
+	src := &source{lone: len(pieces) == 1}
+	if src.lone && r.InTransaction() {
+		src.opening = opening(pieces[0].Text)
+	}
+	return r.guarded(ctx, func(ctx context.Context) error { return r.run(ctx, src, strings.NewReader(text)) })
 }
 
 // File runs a script, or standard input if path is "-". Rows that are not written are

@@ -19,6 +19,9 @@ type source struct {
 	name string // empty for what was typed
 	// lone means that the text is one statement, which is not gathered into a load.
 	lone bool
+	// opening tells a typed statement from the others of its transaction, whose rows
+	// are reported together.
+	opening string
 
 	ranTo     int // the line of the last piece that ran
 	skipped   []skipped
@@ -36,6 +39,11 @@ func (s *source) at(line int) string {
 		return fmt.Sprintf("line %d", line)
 	}
 	return fmt.Sprintf("%s, line %d", s.name, line)
+}
+
+func opening(statement string) string {
+	const most = 60
+	return "[" + app.Safe(text.Snip(strings.Join(strings.Fields(statement), " "), most, "…")) + "] "
 }
 
 // isDumpGuard knows the lines with which pg_dump limits what psql may do.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/crmbulk/crmbulk/bulkexec"
@@ -79,7 +80,7 @@ func (r *Runner) acknowledge(src *source, piece sqlfront.Piece, parsed *sqlfront
 	case parsed.Kind == sqlfront.Begin:
 		r.begunAt = src.at(piece.Line)
 	case parsed.Kind == sqlfront.Flush && src.lone:
-		r.app.Say("%s so far", describe(r.progress().Counts))
+		r.app.Say("%s so far", r.describe(r.progress().Counts))
 	case parsed.Write == nil:
 	case src.lone && result.Buffered:
 		r.app.Say("%s buffered", output.Count(result.RowsAffected, "row"))
@@ -99,12 +100,13 @@ func (r *Runner) sayTime(start time.Time) {
 // manyRecords is the most that an UPDATE or DELETE changes without asking.
 const manyRecords = 10
 
-func (r *Runner) confirm(op sqlfront.Op, table string, count int) error {
-	if r.Confirm == nil || count <= manyRecords || op != sqlfront.Update && op != sqlfront.Delete {
+// AskFirst has the user asked before each UPDATE or DELETE of many records.
+func (r *Runner) AskFirst(ask func(question string) (yes bool)) {
+	r.session.ConfirmChanges(func(_ context.Context, c driver.Change) error {
+		const question = "%s %d records of %s? A CRM cannot roll this back."
+		if c.Rows > manyRecords && !ask(fmt.Sprintf(question, strings.ToUpper(c.Op.String()), c.Rows, c.Table)) {
+			return errors.New("not confirmed, so the statement changed nothing")
+		}
 		return nil
-	}
-	if !r.Confirm(fmt.Sprintf("%s %d records of %s? A CRM cannot roll this back.", op, count, table)) {
-		return errors.New("not confirmed, so the statement changed nothing")
-	}
-	return nil
+	})
 }

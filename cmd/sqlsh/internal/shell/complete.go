@@ -27,7 +27,7 @@ var (
 	beforeTable = strings.Fields("FROM JOIN INTO UPDATE TABLE USING")
 
 	lastName  = regexp.MustCompile(`[\pL\pN_]*$`)
-	plainName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+	plainName = regexp.MustCompile(`^[\pL_][\pL\pN_.]*$`)
 )
 
 type completer struct {
@@ -113,9 +113,9 @@ func (c *completer) names(ctx context.Context, line, before, begun string) (offe
 	wantsTable := false
 	for t := range sqlfront.Tokens(line) {
 		if wantsTable && t.IsName() {
-			columns, _ := c.runner.Columns(ctx, t.Value()) // A half-typed name is no table yet.
+			columns, _ := c.runner.ColumnNames(ctx, t.Value()) // A half-typed name is no table yet.
 			for _, column := range columns {
-				offers = append(offers, quoted(column.Name))
+				offers = append(offers, quoted(column))
 			}
 		}
 		wantsTable = slices.ContainsFunc(beforeTable, t.Is)

@@ -41,14 +41,14 @@ func Run(ctx context.Context, a *app.App, client *driver.Client, runner *script.
 	// Between the editor's raw mode and the runner's own handler, Ctrl-C must not kill.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 
-	editor := newEditor()
-	editor.Prompt.Primary(func() string { return prompt(org.Name, client.Config(), runner.InTransaction()) })
+	editor := newEditor(func() string { return prompt(org.Name, client.Config(), runner.InTransaction()) })
 	editor.AcceptMultiline = func(line []rune) bool { return sqlfront.Complete(asCommand(string(line))) }
 	editor.Completer = (&completer{ctx: ctx, runner: runner}).complete
 	editor.History.Add("history", openHistory(a, client.Config()))
-	runner.Confirm = func(question string) bool { return ask(a, question) }
+	runner.AskFirst(func(question string) bool { return ask(a, question) })
 
 	for warned := false; ; {
+		editor.Line().Set() // or the prompt makes room for the last statement again
 		line, err := editor.Readline()
 		switch {
 		case errors.Is(err, readline.ErrInterrupt):
@@ -97,8 +97,7 @@ func prompt(org string, config driver.Config, inTransaction bool) string {
 // ask has an editor of its own, so that keys typed ahead for the prompt are no answer.
 func ask(a *app.App, question string) bool {
 	a.Say("%s", question)
-	editor := newEditor()
-	editor.Prompt.Primary(func() string { return "Go on? [y/N] " })
+	editor := newEditor(func() string { return "Go on? [y/N] " })
 	answer, err := editor.Readline()
 	return err == nil && slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }
