@@ -6,12 +6,12 @@ import (
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
-// clash deals with a row whose unique value another record holds. Where rows
-// take values that other rows give up, an earlier row may not have freed it
+// clash refuses a row, unless another record holds its unique value and the
+// plan's rows give such values up. An earlier row may then not have freed it
 // yet, so the row is put aside and tried again.
 func (e *Executor) clash(r *row, f *connectors.Fault) {
 	l, a := r.load, r.plan.footprint.access[r.plan.state]
-	if a.Frees&a.Takes == 0 || l.cause != nil || l.in[deferred] >= maxListed {
+	if f.Kind != connectors.Duplicate || a.Frees&a.Takes == 0 || l.cause != nil || l.in[deferred] >= maxListed {
 		e.refuse(r, f)
 		return
 	}

@@ -63,6 +63,7 @@ func (e *Executor) readBack(table *tableState, r *row) {
 		return
 	}
 	e.move(r, checking)
+	table.unsure[r] = true
 	table.doubted, table.poked = append(table.doubted, r), true
 	if !table.reconciling {
 		table.reconciling = true
@@ -80,8 +81,12 @@ func (t *tableState) forget(now time.Time) {
 	for c := range t.chunks {
 		oldest = earliest(oldest, c.sent)
 	}
-	for _, r := range t.doubted {
-		oldest = earliest(oldest, r.past.firstSent)
+	for r := range t.unsure {
+		if r.stage == settled || !r.doubted() {
+			delete(t.unsure, r)
+		} else {
+			oldest = earliest(oldest, r.past.firstSent)
+		}
 	}
 	t.ledger.Forget(oldest.Add(-2 * clockSlack))
 }
@@ -101,17 +106,19 @@ func (e *Executor) reconcile(table *tableState) {
 		for _, r := range look.rows {
 			switch v := look.verdicts[r]; {
 			case !v.final:
-			case v.id != "":
+			case v.written:
 				if r.op == connectors.Insert && r.past.single {
 					r.past.lingerUntil = time.Time{} // the only request has landed
 				}
+				r.past.refused = false
 				e.progress, e.givenUp, table.lastWrite = e.progress+1, 0, time.Now()
 				e.applied(r, connectors.Result{ID: v.id}, time.Now())
 			case v.unknown != nil:
 				e.settle(r, Unknown, v.unknown)
 			case r.past.stray:
 				e.settle(r, Unknown, r.lostFault("the job that has the row may still be waiting its turn"))
-			case r.past.fault.Kind == connectors.Duplicate:
+			case r.past.refused:
+				r.past.refused, r.past.doubted = false, time.Now().Before(r.past.lingerUntil)
 				e.clash(r, r.past.fault)
 			default:
 				r.past.doubted = time.Now().Before(r.past.lingerUntil)
@@ -150,10 +157,11 @@ func (e *Executor) awaitNextLook(table *tableState, since time.Time) {
 
 // absentFrom returns when a row that cannot be found counts as not written.
 func (e *Executor) absentFrom(r *row) time.Time {
-	if key, _ := e.guard(r); key != nil && r.op == connectors.Insert && !r.past.stray {
-		return r.past.patience // the service would refuse a second record
+	h := r.past
+	if key, _ := e.guard(r); key != nil && r.op == connectors.Insert && !h.stray && (!h.refused || h.fault.Kind == connectors.Duplicate) {
+		return h.patience // the service would refuse a second record
 	}
-	return latest(r.past.lingerUntil, r.past.patience).Add(e.service.IndexLag)
+	return latest(h.lingerUntil, h.patience).Add(e.service.IndexLag)
 }
 
 func earliest(a, b time.Time) time.Time {

@@ -31,6 +31,7 @@ type tableState struct {
 	chunks      map[*chunk]bool // under way
 	ledger      match.Ledger
 	doubted     []*row
+	unsure      map[*row]bool // those, and the ones since sent again
 	reconciling bool
 	poked       bool
 	// resumed keeps the ledger whole while rows of an earlier run are on their way.
@@ -57,7 +58,7 @@ func (e *Executor) table(name string) *tableState {
 	key := strings.ToLower(name)
 	t := e.tables[key]
 	if t == nil {
-		t = &tableState{name: name, users: map[*Plan]bool{}, chunks: map[*chunk]bool{}}
+		t = &tableState{name: name, users: map[*Plan]bool{}, chunks: map[*chunk]bool{}, unsure: map[*row]bool{}}
 		// All tables' ids share a seed, since a lookup need not say which table it means.
 		t.ways = []*way{{table: t, unique: true, bit: 1, seed: e.idSeed}}
 		t.deletions = t.ways[0].name("\xffdelete " + key)

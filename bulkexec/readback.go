@@ -26,10 +26,11 @@ type look struct {
 	fault    *connectors.Fault
 }
 
-// verdict is what a look found for a row. A final one with neither an id nor a
-// reason to call it unknown says that the row was not written.
+// verdict is what a look found for a row. A final one that is not written and
+// has no reason to be unknown says that the row was not written.
 type verdict struct {
 	final   bool
+	written bool
 	id      string
 	unknown *connectors.Fault
 }
@@ -183,16 +184,22 @@ func (k *look) byKey(rows []*row) (err error) {
 	}
 	for i, records := range found {
 		r := rows[i]
+		if r.op == connectors.Delete {
+			if k.verdicts[r] = (verdict{final: k.final[r]}); len(records) == 0 {
+				k.verdicts[r] = verdict{final: true, written: true}
+			}
+			continue
+		}
 		if r.op == connectors.Insert {
 			if ours := r.id != "" && r.plan.suppliedID(r.values) == ""; ours && len(records) > 0 {
-				k.verdicts[r] = verdict{final: true, id: r.id}
+				k.verdicts[r] = verdict{final: true, written: true, id: r.id}
 				continue
 			}
 			records = slices.DeleteFunc(slices.Clone(records), func(record connectors.Record) bool { return !unexplained[record.ID] })
 		}
 		evidence := match.NewEvidence(columns, records)
 		if id := evidence.Assign(sent[i : i+1])[0]; id != "" && (r.op == connectors.Insert || k.clears(sent[i], columns, records)) {
-			k.verdicts[r] = verdict{final: true, id: id}
+			k.verdicts[r] = verdict{final: true, written: true, id: id}
 		} else if r.op == connectors.Insert && evidence.Resembling(sent[i]) != "" {
 			k.unknown(r, "a new record has its key, but not all its values")
 		} else {
@@ -245,7 +252,7 @@ func (k *look) byValues(t *connectors.Table, rows []*row) error {
 			case sent[i].Stamp == nil:
 				k.unknown(r, "the table has no stamp that would tell its record from an older one")
 			case ids[i] != "":
-				k.verdicts[r] = verdict{final: true, id: ids[i]}
+				k.verdicts[r] = verdict{final: true, written: true, id: ids[i]}
 			case !k.final[r]:
 				delete(k.verdicts, r)
 			case !wide:

@@ -178,15 +178,12 @@ func (e *Executor) refused(r *row, f *connectors.Fault) {
 		}
 		r.form, r.history().refound = p.newForm(r.values), true
 		e.pause([]*row{r}, 0, e.proceed)
-	case f.Kind != connectors.Duplicate || r.step > 0:
+	case r.step > 0:
 		e.refuse(r, f)
-	case r.doubted() && r.op == connectors.Insert:
-		// The duplicate may be the row's own record, made by the lost request.
-		r.past.clashed, r.past.fault = true, f
+	case r.doubted() && f.Kind != connectors.NotFound:
+		// The lost request may have written the row, and so caused this refusal.
+		r.past.refused, r.past.fault = true, f
 		e.readBack(p.state, r)
-	case r.doubted() && !r.past.clashed && r.load.cause == nil:
-		r.past.clashed = true // it may have raced its own lost request
-		e.pause([]*row{r}, 0, e.proceed)
 	default:
 		e.clash(r, f)
 	}
@@ -196,7 +193,7 @@ func (e *Executor) refused(r *row, f *connectors.Fault) {
 // have been refused because someone else created or deleted its record after it
 // was looked up. It is then looked up once more.
 func (e *Executor) overtaken(r *row, f *connectors.Fault) bool {
-	if r.plan.Op != connectors.Upsert || r.applied || r.step > 0 || r.past != nil && (r.past.refound || r.past.doubted || r.past.clashed) {
+	if r.plan.Op != connectors.Upsert || r.applied || r.step > 0 || r.past != nil && (r.past.refound || r.past.doubted) {
 		return false
 	}
 	// Skip Unchanged has dropped values that a new record would need.

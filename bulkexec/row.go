@@ -80,10 +80,11 @@ type history struct {
 	group int
 	// careful keeps the row out of all-or-nothing requests.
 	careful bool
-	// clashed is set once the service has refused the row as a duplicate.
-	clashed bool
+	// refused is true while a row in doubt is read back because the service has
+	// refused to take it again.
+	refused bool
 	// writesSeen is one more than the load's writes when the row was last tried
-	// again after such a refusal.
+	// again after a clash of unique values.
 	writesSeen int
 	refound    bool // an upsert's record has been looked up a second time
 	yielded    bool // the row has let later parents pass
