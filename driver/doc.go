@@ -17,7 +17,11 @@
 // use directly, or reach with [ClientOf] and [WithSession].
 package driver
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/crmbulk/crmbulk/bulkexec"
+)
 
 // Errors to test for with errors.Is.
 var (
@@ -30,5 +34,5 @@ var (
 	// ErrRolledBack is why a load stopped whose transaction was rolled back.
 	ErrRolledBack = errors.New("the transaction was rolled back")
 	// ErrClosed refuses the use of a closed client or session.
-	ErrClosed = errors.New("the connection is closed")
+	ErrClosed = bulkexec.ErrClosed
 )
