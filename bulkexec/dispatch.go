@@ -18,6 +18,7 @@ type chunk struct {
 	round  governor.Round
 	sent   time.Time
 	jobID  string
+	gate   *gate // of a request, once it is about to leave
 }
 
 // add takes a row unless that would exceed the method's size.

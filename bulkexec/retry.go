@@ -59,8 +59,8 @@ func (e *Executor) retry(rows []*row, inCompany bool) {
 		kind := h.fault.Kind
 		shrinks := inCompany && (kind == connectors.TooBig || kind == connectors.TimedOut || kind == connectors.Lost)
 		othersSucceed := h.tries.failed(e.progress, shrinks || kind == connectors.Throttled || kind == connectors.Locked)
-		if kind == connectors.TooBig {
-			h.tries.count = 0 // it ends by itself, at one row
+		if kind == connectors.TooBig || kind == connectors.Unfit {
+			h.tries.count = 0 // these end by themselves, at one row or another method
 		}
 		// A request that keeps failing while others succeed may hold a row
 		// that the service cannot digest.

@@ -14,13 +14,14 @@ func (e *Executor) send(c *chunk) {
 	e.mu.Lock()
 	e.intend(c)
 	forms, err := e.forms(c)
+	g := e.newGate(c)
+	defer g.withdraw()
 	e.mu.Unlock()
 
 	var results []connectors.Result
-	began := time.Now()
 	if err == nil && len(forms) > 0 {
 		buf := fieldBuffers.Get().(*[]connectors.Field)
-		results, err = e.conn.Send(e.ctx, e.pack(c, forms, buf))
+		results, err = e.conn.Send(connectors.WithMeter(e.ctx, g), e.pack(c, forms, buf))
 		clear(*buf)
 		fieldBuffers.Put(buf)
 	}
@@ -28,15 +29,15 @@ func (e *Executor) send(c *chunk) {
 		e.inFlight--
 		delete(e.requests, c)
 		if len(forms) > 0 && (err == nil || blames(connectors.AsFault(err))) {
-			e.pace.observe(c.method, len(forms), time.Since(began))
+			e.pace.observe(c.method, len(forms), time.Since(c.sent))
 		}
 		e.answered(table, c, results, err)
 	})
 }
 
-// intend makes it durable, in their loads' journals, that a chunk's rows are
-// about to be sent. Then it drops the rows whose loads have stopped.
-func (e *Executor) intend(c *chunk) {
+// noteIntents makes it durable, in their loads' journals, that a chunk's rows
+// are about to be sent.
+func noteIntents(c *chunk) {
 	var journalled []*Load
 	for _, r := range c.rows {
 		if l := r.load; r.journal != nil && r.step == 0 && l.cause == nil {
@@ -49,6 +50,11 @@ func (e *Executor) intend(c *chunk) {
 	for _, l := range journalled {
 		l.writeNotes()
 	}
+}
+
+// intend notes a chunk's intents, and drops the rows whose loads have stopped.
+func (e *Executor) intend(c *chunk) {
+	noteIntents(c)
 	var dropped []*row
 	c.rows = slices.DeleteFunc(c.rows, func(r *row) bool {
 		if r.load.cause != nil {

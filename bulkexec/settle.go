@@ -233,6 +233,7 @@ func (l *Load) stop(cause error) {
 		}
 		r = next
 	}
+	l.e.withdrawUnwanted()
 	l.decide(false)
 }
 

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -40,11 +41,22 @@ func (r *Reply) Decode(v any) error {
 // Fault makes a fault from the service's own words, with the reply's status
 // and Retry-After, and without secrets.
 func (r *Reply) Fault(kind connectors.FaultKind, code, message string) *connectors.Fault {
-	return &connectors.Fault{
+	f := &connectors.Fault{
 		Kind: kind, Code: r.client.Scrub(code), Message: r.client.Scrub(message),
 		Status: r.Status, RetryAfter: RetryAfter(r.Header),
 	}
+	if f.RetryAfter > LongestWait {
+		f.Message += fmt.Sprintf(" (the service asks for a wait of %.0f hours; run the load again after it)", f.RetryAfter.Hours())
+		if f.RetryAfter = 0; kind == connectors.Throttled || kind == connectors.Unavailable {
+			f.Kind = connectors.Quota
+		}
+	}
+	return f
 }
+
+// LongestWait is the longest Retry-After that is waited out. A longer one is a
+// used-up quota by another name, and stops the load.
+const LongestWait = time.Hour
 
 // Unusable is the fault of a reply that cannot be understood: Lost after a
 // write, and Unavailable after a read.
