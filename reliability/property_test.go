@@ -21,6 +21,7 @@ import (
 var (
 	schedules = flag.Int("schedules", 300, "how many random schedules to run")
 	firstSeed = flag.Int("seed", 0, "the seed of the first")
+	long      = flag.Bool("long", false, "use full sizes in the slowest tests")
 )
 
 // TestSchedules runs random loads under random settings and faults, and holds
