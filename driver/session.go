@@ -39,7 +39,7 @@ func (c *Client) NewSession(opts SessionOptions) *Session { return &Session{clie
 // Client returns the session's client.
 func (s *Session) Client() *Client { return s.client }
 
-// Close rolls back an open transaction, logs that, and drops the local tables.
+// Close rolls back an open transaction, logs that, and drops its own local tables.
 func (s *Session) Close() (err error) {
 	if s.closed {
 		return nil

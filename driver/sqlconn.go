@@ -54,7 +54,7 @@ func (c *conn) CheckNamedValue(v *sqldriver.NamedValue) (err error) {
 func (c *conn) IsValid() bool { return !c.session.InTransaction() }
 
 // ResetSession has nothing to do, but database/sql discards a connection that
-// lacks it, local tables and all, whenever a transaction's context ends.
+// lacks it whenever a transaction's context ends.
 func (c *conn) ResetSession(context.Context) error { return nil }
 
 func (c *conn) Close() error {

@@ -6,6 +6,8 @@ import (
 	sqldriver "database/sql/driver"
 	"errors"
 	"io"
+
+	"github.com/crmbulk/crmbulk/driver/internal/query"
 )
 
 func init() { sql.Register("crmbulk", Driver{}) }
@@ -49,7 +51,11 @@ func (Driver) Open(dsn string) (sqldriver.Conn, error) {
 }
 
 // Connector makes the connections of one sql.DB, which share a Client.
-type Connector struct{ client *Client }
+type Connector struct {
+	client *Client
+	// locals are shared as well, since the pool picks the connection for a statement.
+	locals *query.Locals
+}
 
 // NewConnector returns a connector for sql.OpenDB. It makes no request.
 func NewConnector(cfg Config) (*Connector, error) {
@@ -57,19 +63,21 @@ func NewConnector(cfg Config) (*Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Connector{client}, nil
+	return &Connector{client, query.NewLocals()}, nil
 }
 
 // Connect returns a new connection. It makes no request.
 func (c *Connector) Connect(context.Context) (sqldriver.Conn, error) {
-	return &conn{session: c.client.NewSession(SessionOptions{})}, nil
+	s := c.client.NewSession(SessionOptions{})
+	s.engine.Locals, s.engine.sharesLocals = c.locals, true
+	return &conn{session: s}, nil
 }
 
 // Driver returns the driver.
 func (c *Connector) Driver() sqldriver.Driver { return Driver{c.client} }
 
 // Close closes the Client. DB.Close calls it.
-func (c *Connector) Close() error { return c.client.Close() }
+func (c *Connector) Close() error { return errors.Join(c.client.Close(), c.locals.Close()) }
 
 var errOtherDriver = errors.New("the database was not opened with the crmbulk driver")
 

@@ -32,6 +32,9 @@ func (s *Session) write(ctx context.Context, c call, target *bind.Target, count 
 	if err := cmp.Or(s.writable(), ctx.Err()); err != nil {
 		return nil, err
 	}
+	if err := s.engine.confirmed(ctx, target, count); err != nil {
+		return nil, err
+	}
 	w := &batch{call: c, target: target, rows: rows, count: count}
 	var returned *returning
 	if c.wantRows && len(target.Returning) > 0 {

@@ -1,0 +1,69 @@
+package query
+
+import (
+	"strings"
+
+	"github.com/crmbulk/crmbulk/connectors"
+	"github.com/crmbulk/crmbulk/sqlfront"
+)
+
+// infer types the results that SQLite does not: the commonest functions of a column.
+func (p *plan) infer(columns []Column) {
+	results := p.top.results
+	if p.top.compound || len(results) != len(columns) {
+		return
+	}
+	for i, r := range results {
+		if columns[i].Type == "" {
+			p.inferOne(&columns[i], r)
+		}
+	}
+}
+
+func literalType(t *token) string {
+	switch {
+	case t.Kind == sqlfront.String:
+		return typeText
+	case t.Kind == sqlfront.Number && isInteger(t.Text):
+		return typeInteger
+	}
+	return ""
+}
+
+func (p *plan) inferOne(c *Column, r span) {
+	x := r.text
+	r, _ = r.cutAlias()
+	if r.hi == r.lo+1 {
+		c.Type = literalType(x.at(r.lo))
+	}
+	if !x.is(r.lo+1, "(") || x.after(r.lo+1) != r.hi {
+		c.utc = x.is(r.lo, "CURRENT_TIMESTAMP") && r.hi == r.lo+1
+		return
+	}
+	first := p.operand(x, r.lo+2)
+	source := first.column()
+	if !x.is(first.hi, ",", ")") {
+		source = nil
+	}
+	switch {
+	case x.is(r.lo, "COUNT"):
+		c.Type = typeInteger
+	case x.is(r.lo, "CAST") && x.is(r.hi-3, "AS"):
+		if t := localType(x.at(r.hi - 2).Text); t == typeText || t == typeInteger || t == typeReal {
+			c.Type = t
+		}
+	case x.is(r.lo, "DATETIME"):
+		fromNow := first.constant != nil && strings.EqualFold(first.constant.Text, "now")
+		c.utc = (fromNow || source != nil && source.Type == connectors.DateTime) && !strings.Contains(strings.ToLower(r.written()), "localtime")
+	case source == nil:
+	case x.is(r.lo, "MIN", "MAX") && x.is(first.hi, ")"):
+		*c = columnOf(c.Name, source)
+	case x.is(r.lo, "SUM") && source.Type == connectors.Integer:
+		c.Type = typeInteger
+	case source.Type != connectors.Decimal:
+	case x.is(r.lo, "SUM"):
+		c.Type, c.sumOf = typeDecimal, source
+	case x.is(r.lo, "COALESCE", "IFNULL"):
+		c.Type = typeDecimal
+	}
+}

@@ -1,0 +1,4 @@
+package driver
+
+// SetPushdown lets a test compare answers with those over whole tables.
+func (s *Session) SetPushdown(on bool) { s.sqlite().NoPushdown = !on }
