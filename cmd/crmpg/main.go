@@ -113,5 +113,8 @@ func (o *options) serve(ctx context.Context, stdout, stderr io.Writer) (err erro
 	}
 	fmt.Fprintln(stdout, server.Addr())
 	fmt.Fprintf(stderr, "Serving %s to PostgreSQL clients at %s. Ctrl-C stops it.\n", crm.Provider, server.Addr())
+	if crm.DryRun {
+		fmt.Fprintln(stderr, "Dry Run is on: clients see success, and nothing is written.")
+	}
 	return server.Serve(ctx)
 }

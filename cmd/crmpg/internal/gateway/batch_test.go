@@ -79,9 +79,31 @@ func TestAFlushReportsOnTheRowsSoFar(t *testing.T) {
 	assert.Equal(t, 3, f.Count("account"))
 }
 
+func TestALongPipelineLetsItsRepliesGoOnceTheRowsAreWritten(t *testing.T) {
+	f := start(t, "")
+	wire := f.connect("").PgConn().Frontend()
+	wire.Send(&pgproto3.Parse{Name: "wide", Query: "SELECT name AS " + strings.Repeat("n", 64<<10) + " FROM account"})
+	wire.Send(&pgproto3.Parse{Query: "INSERT INTO account (name) VALUES ('One')"})
+	for range 2 {
+		wire.Send(&pgproto3.Bind{})
+		wire.Send(&pgproto3.Execute{})
+		for range 65 {
+			wire.Send(&pgproto3.Describe{ObjectType: 'S', Name: "wide"})
+		}
+	}
+	require.NoError(t, wire.Flush())
+	for completed := false; !completed; {
+		reply, err := wire.Receive()
+		require.NoError(t, err)
+		_, completed = reply.(*pgproto3.CommandComplete)
+	}
+	assert.Equal(t, 2, f.Count("account"), "with no Sync")
+	f.stop()
+}
+
 func TestAFaultyStatementDropsTheUnsentRowsOfItsBatch(t *testing.T) {
 	f := start(t, "")
-	results, err := f.connect("").PgConn().Exec(t.Context(), "INSERT INTO account (name) VALUES ('One');\nINSERT INTO account (nmae) VALUES ('Two')").ReadAll()
+	results, err := f.connect("").PgConn().Exec(t.Context(), "INSERT INTO account (name) VALUES ('One');\nINSERT INTO account (namee) VALUES ('Two')").ReadAll()
 	refused(t, err, "42703", "line 2", `did you mean "name"`)
 	assert.Empty(t, results, "the first row was not written, so it has no reply")
 	assert.Zero(t, f.Count("account"))
@@ -108,7 +130,7 @@ func TestSQLStates(t *testing.T) {
 		"INSERT INTO account (parentaccountid.accountnumber) VALUES ('absent')":  "23503",
 		"INSERT INTO acount (name) VALUES ('x')":                                 "42P01",
 		"SELECT 1 FROM acount":                                                   "42P01",
-		"SELECT nmae FROM account":                                               "42703",
+		"SELECT namee FROM account":                                              "42703",
 		"SELEC 1":                                                                "42601",
 		"BEGIN READ ONLY; INSERT INTO account (name) VALUES ('x')":               "25006",
 		"CREATE TABLE staging (name text)":                                       "0A000",

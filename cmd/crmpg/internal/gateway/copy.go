@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -50,7 +51,7 @@ func (c *conn) copyIn(cp pgsql.Copy) (tag string, err error) {
 		args := make([]any, len(into.params))
 		for row := 1; ; row++ {
 			fields, err := data.Read()
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				return
 			}
 			if err == nil {
@@ -126,6 +127,9 @@ func (s *copyStream) Read(p []byte) (int, error) {
 	reader := s.conn.reader
 	for !s.inData || len(reader.Msg) == 0 {
 		kind, _, err := reader.ReadTypedMsg()
+		if errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
 		if err != nil {
 			return 0, fatal(refusal(codes.ConnectionFailure, "COPY was cut off: %w", err))
 		}

@@ -85,14 +85,14 @@ func sqlState(err error) codes.Code {
 }
 
 func faultState(f *connectors.Fault) codes.Code {
-	switch {
-	case f.Kind == connectors.NotFound:
+	switch f.Kind {
+	case connectors.NotFound:
 		return codes.UndefinedTable
-	case f.Kind == connectors.Invalid:
+	case connectors.Invalid:
 		return codes.SyntaxErrorOrAccessRuleViolation
-	case f.Kind == connectors.Denied:
+	case connectors.Denied:
 		return codes.InsufficientPrivilege
-	case f.Kind == connectors.Quota || f.Kind == connectors.Throttled:
+	case connectors.Quota, connectors.Throttled:
 		return codes.ConfigurationLimitExceeded
 	}
 	return codes.System

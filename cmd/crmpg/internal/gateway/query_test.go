@@ -100,6 +100,7 @@ func TestWhatClientsAsk(t *testing.T) {
 	} {
 		refused(t, second(conn.Exec(t.Context(), sql)), "0A000", "cannot be set")
 	}
+	refused(t, second(pgx.Connect(t.Context(), f.url("timezone=Asia/Tokyo"))), "0A000", "Time Zone")
 	refused(t, second(conn.Exec(t.Context(), "SELECT relname FROM pg_catalog.pg_class")), "42601", "information_schema")
 }
 

@@ -109,5 +109,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	err = server.Serve(&sockets{Listener: s.listener, ctx: ctx, config: &s.config})
 	stop()
 	server.Wait()
-	return errors.Join(err, server.Close())
+	// With an ended context, since it would wait for ever on a command that panicked.
+	_ = server.Shutdown(ctx)
+	return err
 }

@@ -100,6 +100,17 @@ func TestACancelRequestMayAskForTLSFirst(t *testing.T) {
 	refused(t, failure, "57014")
 }
 
+func TestConnectionsPastTheLimitAreRefused(t *testing.T) {
+	f := start(t, "")
+	first := f.connect("sslmode=disable")
+	for range gateway.MaxConnections - 1 {
+		f.connect("sslmode=disable")
+	}
+	refused(t, second(pgx.Connect(t.Context(), f.url(""))), "53300")
+	hangUp(t, first)
+	f.connect("")
+}
+
 func TestClientsShareOneGovernor(t *testing.T) {
 	f := start(t, "Batch Degree Of Parallelism=2;Batch Chunk Size=10")
 	gate := f.HoldWrites()

@@ -55,9 +55,9 @@ func (c *conn) startup(params wire.Parameters) error {
 	maps.Copy(c.settings.values, constants)
 	sets := []pgsql.Set{{Name: upsertSetting, Value: c.server.config.Upsert}}
 	for name, value := range params {
-		switch name := strings.ToLower(string(name)); name {
-		// JDBC always sends its own zone, and an offset with every time.
-		case "user", "database", "timezone":
+		switch name {
+		// JDBC always sends its own zone, in this spelling, and an offset with every instant.
+		case "user", "database", "TimeZone":
 		case "options":
 			options, err := pgsql.ParseOptions(value)
 			if err != nil {
@@ -65,7 +65,7 @@ func (c *conn) startup(params wire.Parameters) error {
 			}
 			sets = append(sets, options...)
 		default:
-			sets = append(sets, pgsql.Set{Name: name, Value: value})
+			sets = append(sets, pgsql.Set{Name: strings.ToLower(string(name)), Value: value})
 		}
 	}
 	for _, set := range sets {
@@ -133,6 +133,7 @@ func (s *settings) checkSame(name, value string) error {
 	case "datestyle":
 		same, cure = strings.HasPrefix(lower, "iso"), "; set Date Order in the gateway's connection string"
 	case "timezone":
+		same = same || s.values[name] == "UTC" && slices.Contains([]string{"etc/utc", "gmt", "+00:00"}, lower)
 		cure = "; set Time Zone in the gateway's connection string"
 	case "transaction_isolation", "default_transaction_isolation":
 		same, cure = slices.Contains([]string{"read committed", "read uncommitted"}, lower), "; a CRM cannot isolate transactions"

@@ -129,6 +129,10 @@ func (c *conn) onError(err error) error {
 		err = fatal(refusal(codes.ProgramLimitExceeded, "a message has %d bytes, and the limit is %d MiB; send fewer rows in each statement, or use COPY", size.Size, MaxMessageBytes>>20))
 	}
 	if !c.session.InTransaction() {
+		if load, ok := errors.AsType[*bulkexec.LoadError](err); ok {
+			// The client may have gone.
+			c.server.config.Logger.Warn("a load ended in an error", "connection", c.id, "rows", load.Counts.String())
+		}
 		return report(err)
 	}
 	counts, remains := c.session.Rollback(c.context())

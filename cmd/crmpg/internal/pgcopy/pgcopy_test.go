@@ -3,6 +3,7 @@ package pgcopy_test
 import (
 	"bytes"
 	"encoding/csv"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"strings"
@@ -38,7 +39,7 @@ func read(in io.Reader, o pgcopy.Options) (values []string, _ error) {
 			}
 		}
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return values, err

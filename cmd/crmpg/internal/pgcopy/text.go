@@ -1,6 +1,7 @@
 package pgcopy
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -15,7 +16,7 @@ func (r *Reader) textHeader() error {
 	}
 	names, err := r.record()
 	switch {
-	case err == io.EOF:
+	case errors.Is(err, io.EOF):
 		return nil
 	case err != nil:
 		return err
