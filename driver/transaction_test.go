@@ -26,7 +26,7 @@ func TestTransactionBuffersUntilCommit(t *testing.T) {
 		require.NoError(t, err)
 		cancel()
 		copy(name, "lost")
-		_, err = tx.Exec("INSERT INTO account (nmae) VALUES ('x')")
+		_, err = tx.Exec("INSERT INTO account (no_such_column) VALUES ('x')")
 		require.Error(t, err, "a fault of the statement")
 		time.Sleep(time.Minute)
 		assert.Zero(t, o.Counters().Writes)
