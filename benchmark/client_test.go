@@ -90,13 +90,13 @@ var wideTypes = []emulator.Type{emulator.Text, emulator.Text, emulator.Text, emu
 func values(row []any, i int) {
 	n := strconv.Itoa(i)
 	row[0], row[1] = "Company "+n, "key-"+n
-	text, amount := "Some text "+n, n+".25"
+	var text, count, amount any = "Some text " + n, int64(i), n + ".25"
 	for j := range row[2:] {
 		switch wideTypes[j%len(wideTypes)] {
 		case emulator.Text:
 			row[2+j] = text
 		case emulator.Integer:
-			row[2+j] = int64(i)
+			row[2+j] = count
 		case emulator.Decimal:
 			row[2+j] = amount
 		default:

@@ -55,6 +55,9 @@ func (e *Executor) convertValue(ctx context.Context, in *input, from connectors.
 	if from.Kind == connectors.Keep {
 		return keep, nil
 	}
+	if t := in.column.Type; t != connectors.Choice && t != connectors.MultiChoice {
+		return in.format.Convert(in.column, from)
+	}
 	convert := func(c *connectors.Column) (connectors.Value, *connectors.Fault) {
 		if in.under >= 0 && given(values[in.under]) {
 			c = c.Under(values[in.under])
@@ -125,7 +128,7 @@ func markOrder(inputs []input) []int {
 	for i := range slots {
 		slots[i] = i
 	}
-	slices.SortStableFunc(slots, func(a, b int) int { return cmp.Compare(inputs[a].name, inputs[b].name) })
+	slices.SortStableFunc(slots, func(a, b int) int { return cmp.Compare(inputs[a].marked, inputs[b].marked) })
 	return slots
 }
 
@@ -140,7 +143,7 @@ func (p *Plan) mark(values []connectors.Value) Mark {
 	b := append((*buf)[:0], p.signature...)
 	for _, slot := range p.markOrder {
 		if v := values[slot]; given(v) || v == connectors.Null && p.Op != connectors.Insert {
-			b = append(append(append(append(b, 0xff), p.inputs[slot].name...), 0xfe), v...)
+			b = append(append(append(append(b, 0xff), p.inputs[slot].marked...), 0xfe), v...)
 		}
 	}
 	*buf = b

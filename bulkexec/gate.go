@@ -16,7 +16,9 @@ type gate struct {
 	chunk    *chunk
 	wanted   context.Context
 	withdraw context.CancelFunc
-	left     bool
+	// A request that has not left is turned back if its loads have stopped, or
+	// if the concurrency has been halved since it got its slot.
+	left, turnedBack bool
 }
 
 func (e *Executor) newGate(c *chunk) *gate {
@@ -39,11 +41,11 @@ func (g *gate) Admit(ctx context.Context, call connectors.Call) (func(connectors
 			noteIntents(c)
 		})
 	}
-	if g.wanted.Err() != nil {
+	if g.turnedBack = g.wanted.Err() != nil || e.gov.Round() != c.round; g.turnedBack {
 		if err == nil {
 			done(connectors.Usage{})
 		}
-		return nil, &connectors.Fault{Kind: connectors.Unavailable, Message: "the load stopped before the row's request could leave"}
+		return nil, &connectors.Fault{Kind: connectors.Unavailable, Message: "the request was withdrawn before it left"}
 	}
 	g.left = true
 	return done, err

@@ -53,13 +53,13 @@ type Load struct {
 
 	resume resumption
 
-	counts     Counts
-	failures   failures
-	strikes    int // the failed rows that count against MaxErrors
-	outbox     []Outcome
-	delivering bool
-	delivered  int64
-	callbacks  int // of BeforeChange, under way
+	counts              Counts
+	failures            failures
+	strikes             int // the failed rows that count against MaxErrors
+	outbox, spareOutbox []Outcome
+	delivering          bool
+	delivered           int64
+	callbacks           int // of BeforeChange, under way
 
 	cause    error // why the load stopped
 	refused  bool  // Add has turned a row away since
@@ -216,9 +216,7 @@ func (l *Load) tend() bool {
 	}
 	quiet := l.in.running() == 0 && (l.in[queued] == 0 || e.atBarrier)
 	switch {
-	case quiet && l.in[deferred] > 0 && l.retryDeferred():
-		return true
-	case quiet && l.in[parked] > 0 && l.rejectOrphans():
+	case quiet && (l.in[parked] > 0 && l.rejectOrphans() || l.in[deferred] > 0 && l.retryDeferred()):
 		return true
 	case len(l.flushes) > 0:
 		drained := quiet && l.in[queued] == 0 && (l.in[blocked]+l.in[deferred] == 0 || l.in[parked] > 0)

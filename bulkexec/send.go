@@ -28,6 +28,14 @@ func (e *Executor) send(c *chunk) {
 	e.locking(func() {
 		e.inFlight--
 		delete(e.requests, c)
+		if g.turnedBack {
+			delete(table.chunks, c)
+			for _, r := range c.rows {
+				e.lock(r, false)
+				e.reroute(r)
+			}
+			return
+		}
 		if len(forms) > 0 && (err == nil || blames(connectors.AsFault(err))) {
 			e.pace.observe(c.method, len(forms), time.Since(c.sent))
 		}

@@ -188,10 +188,9 @@ func (l *Load) deliver() {
 	e := l.e
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	var outcomes []Outcome
 	for len(l.outbox) > 0 {
-		clear(outcomes)
-		outcomes, l.outbox = l.outbox, outcomes[:0]
+		outcomes := l.outbox
+		l.outbox = l.spareOutbox
 		progress := l.progress()
 		e.pump() // the outbox has room again
 		l.writeNotes()
@@ -208,6 +207,8 @@ func (l *Load) deliver() {
 			}
 		})
 		l.delivered += int64(len(outcomes))
+		clear(outcomes)
+		l.spareOutbox = outcomes[:0]
 		l.changed.Broadcast()
 	}
 	l.delivering = false

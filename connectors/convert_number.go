@@ -24,6 +24,13 @@ type number struct {
 }
 
 func (f Format) number(c *Column, kind InputKind, s string) (string, *Fault) {
+	scale := c.Scale
+	if c.Type == Integer {
+		scale = 0
+	}
+	if places, ok := canonicalPlaces(s); ok && (places == 0 || f.DecimalMark != ',' && (scale == AnyScale || places <= scale)) {
+		return s, c.checkRange(s, compareNumbers)
+	}
 	plain := s
 	if kind == Written {
 		var fault *Fault
@@ -35,10 +42,6 @@ func (f Format) number(c *Column, kind InputKind, s string) (string, *Fault) {
 	if fault != nil {
 		return "", fault
 	}
-	scale := c.Scale
-	if c.Type == Integer {
-		scale = 0
-	}
 	if scale != AnyScale && len(n.fraction) > scale {
 		if kind != Computed {
 			return "", tooPrecise(s, scale)
@@ -47,6 +50,19 @@ func (f Format) number(c *Column, kind InputKind, s string) (string, *Fault) {
 	}
 	text := n.text(plain)
 	return text, c.checkRange(text, compareNumbers)
+}
+
+// canonicalPlaces returns the decimal places of a positive number that is in
+// canonical text already, as most are.
+func canonicalPlaces(s string) (places int, ok bool) {
+	whole, rest := leadingDigits(s)
+	if whole == "" || whole[0] == '0' || len(s) > maxExponent {
+		return 0, false
+	}
+	if rest == "" {
+		return 0, true
+	}
+	return len(rest) - 1, rest[0] == '.' && allDigits(rest[1:]) && s[len(s)-1] != '0'
 }
 
 func tooPrecise(s string, scale int) *Fault {

@@ -7,6 +7,9 @@ import (
 )
 
 func (f Format) moment(c *Column, s string) (string, *Fault) {
+	if c.Type == Date && isCanonicalDate(s) {
+		return s, c.checkRange(s, compareMoments)
+	}
 	w, ok := readMoment(s)
 	if c.Type == TimeOfDay {
 		if !ok || !w.hasClock {
@@ -31,6 +34,16 @@ func (f Format) moment(c *Column, s string) (string, *Fault) {
 	}
 	text := momentText(c.Type, t, c.Scale, s)
 	return text, c.checkRange(text, compareMoments)
+}
+
+// isCanonicalDate spares the usual spelling of a date the search for others.
+func isCanonicalDate(s string) bool {
+	if len(s) != len(time.DateOnly) || s[4] != '-' || s[7] != '-' || !allDigits(s[:4]) || !allDigits(s[5:7]) || !allDigits(s[8:]) {
+		return false
+	}
+	two := func(at int) int { return int(s[at]-'0')*10 + int(s[at+1]-'0') }
+	year := two(0)*100 + two(2)
+	return year > 0 && isDay(year, two(5), two(8))
 }
 
 // settleOrder puts day and month in their places, and checks the calendar.

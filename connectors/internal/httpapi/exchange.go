@@ -5,11 +5,11 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -92,6 +92,9 @@ func (c *Client) build(ctx context.Context, req *Request, address string, header
 	return out, nil
 }
 
+// readBuffers spare a reply of unknown length from being copied as it grows.
+var readBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func (c *Client) roundTrip(out *http.Request, req *Request) (*Reply, error) {
 	resp, err := c.transport.RoundTrip(out)
 	if err != nil {
@@ -105,8 +108,14 @@ func (c *Client) roundTrip(out *http.Request, req *Request) (*Reply, error) {
 		}
 		return reply, nil
 	}
-	if reply.Body, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, MaxReplyBytes)); err != nil {
+	buf := readBuffers.Get().(*bytes.Buffer)
+	buf.Reset()
+	if _, err := buf.ReadFrom(http.MaxBytesReader(nil, resp.Body, MaxReplyBytes)); err != nil {
 		return nil, err
+	}
+	if reply.Body = buf.Bytes(); buf.Cap() <= 1<<20 {
+		reply.Body = bytes.Clone(reply.Body)
+		readBuffers.Put(buf)
 	}
 	if req.Write || !reply.OK() {
 		reply.Body = c.secrets.scrubBody(reply.Body)

@@ -14,9 +14,14 @@ func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, Lenien
 
 // AppendString appends s as a JSON string.
 func AppendString[S ~string](b []byte, s S) []byte {
-	// The only error is invalid UTF-8, which is written as U+FFFD.
-	b, _ = jsontext.AppendQuote(b, string(s))
-	return b
+	for i := range len(s) {
+		if c := s[i]; c-' ' > '~'-' ' || c == '"' || c == '\\' {
+			// The only error is invalid UTF-8, which is written as U+FFFD.
+			b, _ = jsontext.AppendQuote(b, string(s))
+			return b
+		}
+	}
+	return append(append(append(b, '"'), s...), '"')
 }
 
 // AppendComma appends a comma, unless b ends where an array or object opens.
