@@ -21,7 +21,7 @@ func (e *Executor) clash(r *row, f *connectors.Fault) {
 }
 
 // retryDeferred sends again the rows that were put aside, if anything has been
-// written since they were last sent. It refuses those that no earlier row can
+// written since their last try. It refuses those that no earlier row can
 // help any more, and reports whether it moved any row.
 func (l *Load) retryDeferred() bool {
 	rows := l.deferred
@@ -35,15 +35,21 @@ func (l *Load) retryDeferred() bool {
 	for _, r := range rows {
 		switch h := r.past; {
 		case r.stage != deferred:
-		case h.writesSeen != l.writes+1:
-			h.writesSeen, moved, retried = l.writes+1, true, true
+		case h.writesSeen != l.writes:
+			h.writesSeen, moved, retried = l.writes, true, true
 			l.e.reroute(r)
-		case !retried && (helper == nil || helper.number > r.number || l.in[parked] > 0):
+		case !retried && (helper == nil || helper.number > r.number):
 			moved = true
 			l.e.refuse(r, h.fault)
 		default:
 			l.deferred = append(l.deferred, r)
 		}
+	}
+	if !moved && len(l.deferred) > 0 && l.in[parked] > 0 && l.e.lingering == 0 {
+		// The helper may wait for a later parent, which waits for this row.
+		r := l.deferred[0]
+		l.e.refuse(r, r.past.fault)
+		return true
 	}
 	return moved
 }

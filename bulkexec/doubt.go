@@ -55,6 +55,12 @@ func (r *row) repeatable() bool {
 	return r.step > 0 || r.op >= connectors.Update || r.op == connectors.Upsert && (!r.byKey || r.plan.key.Unique)
 }
 
+// mayHaveCaused reports whether a fault that the row meets now may be the doing
+// of its own lost request, and so is no proof that the row was not written.
+func (r *row) mayHaveCaused(f *connectors.Fault) bool {
+	return r.doubted() && r.step == 0 && f.Kind != connectors.NotFound
+}
+
 // readBack has a row looked for in its table.
 func (e *Executor) readBack(table *tableState, r *row) {
 	if err := e.bringBack(r); err != nil {

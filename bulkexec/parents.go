@@ -222,7 +222,7 @@ func (l *Load) rejectOrphans() bool {
 	slices.SortFunc(rows, byNumber)
 	for _, r := range rows {
 		f := *r.past.fault
-		if !blames(&f) {
+		if !blames(&f) || r.mayHaveCaused(&f) {
 			e.giveUp(r, &f)
 			continue
 		}

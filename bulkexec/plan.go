@@ -51,6 +51,7 @@ type input struct {
 	table  *connectors.Table
 	column *connectors.Column
 	name   string // as the user wrote it
+	marked string // its name in a Mark, however the user wrote it
 	format connectors.Format
 	// under is the slot of the column that narrows this one's options, or -1.
 	under int

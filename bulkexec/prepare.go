@@ -72,7 +72,7 @@ func (b *binder) addParam(ctx context.Context, slot int, param Param) error {
 	if err != nil {
 		return err
 	}
-	in := input{table: b.Table, column: c, name: c.Name, format: b.e.opts.Format, under: -1}
+	in := input{table: b.Table, column: c, name: c.Name, marked: c.Name, format: b.e.opts.Format, under: -1}
 	if param.Format != nil {
 		in.format = *param.Format
 	}
@@ -90,7 +90,7 @@ func (b *binder) addParam(ctx context.Context, slot int, param Param) error {
 	if in.table, in.column, err = b.e.Column(ctx, target.Table, param.ParentColumn); err != nil {
 		return err
 	}
-	in.name = param.Column + "." + in.column.Name
+	in.name, in.marked = param.Column+"."+in.column.Name, in.table.Name+":"+f.column.Name+"."+in.column.Name
 	b.inputs = append(b.inputs, in)
 	same := func(o bound) bool { return o.column == f.column && o.role == f.role && o.link != nil }
 	if i := slices.IndexFunc(b.bound, same); i >= 0 {
@@ -220,6 +220,9 @@ func (b *binder) finish() error {
 		}
 	}
 	b.signature = fmt.Appendf(nil, "%s %s %v", strings.ToLower(b.Table.Name), b.Op, b.key)
+	if b.keepExisting && b.Op != connectors.Insert {
+		b.signature = append(b.signature, " keep"...)
+	}
 	for i := range b.inputs {
 		in := &b.inputs[i]
 		if in.table == b.Table && in.column.OptionsUnder != "" {

@@ -180,8 +180,7 @@ func (e *Executor) refused(r *row, f *connectors.Fault) {
 		e.pause([]*row{r}, 0, e.proceed)
 	case r.step > 0:
 		e.refuse(r, f)
-	case r.doubted() && f.Kind != connectors.NotFound:
-		// The lost request may have written the row, and so caused this refusal.
+	case r.mayHaveCaused(f):
 		r.past.refused, r.past.fault = true, f
 		e.readBack(p.state, r)
 	default:

@@ -131,6 +131,8 @@ func (e *Executor) resolved(t *task, progress uint32) {
 	switch {
 	case t.orphan != 0:
 		r.load.park(r, t.orphan, t.fault, progress)
+	case t.decided && t.status == Rejected && r.mayHaveCaused(t.fault):
+		e.giveUp(r, t.fault)
 	case t.decided && t.status == Rejected:
 		e.refuse(r, t.fault)
 	case t.decided:

@@ -83,7 +83,7 @@ type history struct {
 	// refused is true while a row in doubt is read back because the service has
 	// refused to take it again.
 	refused bool
-	// writesSeen is one more than the load's writes when the row was last tried
+	// writesSeen is the load's count of writes when the row was last tried
 	// again after a clash of unique values.
 	writesSeen int
 	refound    bool // an upsert's record has been looked up a second time
