@@ -138,12 +138,16 @@ func recall(w *world, e event, earlier, now *memory) (bool, error) {
 }
 
 // locked matches the reason of a row that met a lock on every try.
-var locked = regexp.MustCompile(`(?i)lock|Sql Number: 1205`)
+var locked = regexp.MustCompile(`(?i)lock|Sql Number: (1205|-2)`)
 
 // step runs one row through the model, as its outcome says it went.
 func (c *checker) step(w *world, i int, m *memory, overturned bool) error {
 	e := c.events[i]
 	effect := w.predict(e.row)
+	// Where a link is a later step, a wrong id fails only that step.
+	if e.parentBy == id && (e.Status == bulkexec.Unknown || e.Status == bulkexec.Rejected && e.ID != "") {
+		effect.refusal = strings.TrimPrefix(effect.refusal, noParent)
+	}
 	if effect.refusal == duplicate && c.freedLater(i) {
 		if e.Status == bulkexec.Rejected && e.ID == "" {
 			return nil
@@ -173,11 +177,13 @@ func (c *checker) step(w *world, i int, m *memory, overturned bool) error {
 	}
 
 	switch unchanged := e.Status == bulkexec.Unchanged; {
-	case unchanged && (e.Missing && strings.HasPrefix(effect.refusal, missing) || effect.refusal == exists),
+	case unchanged && (e.Missing && strings.HasPrefix(effect.refusal, missing) || strings.HasSuffix(effect.refusal, exists)),
 		// After a lost reply, or with children deleted before their parents,
 		// a delete cannot tell who removed the record.
 		e.op == connectors.Delete && effect.refusal == missing && (c.faulty || e.run.resumes || e.table == contacts):
-		m.known = append(m.known, &record{gone: true})
+		if m.known = append(m.known, &record{gone: true}); e.ID != "" && effect.target != nil {
+			effect.target.values[id] = e.ID
+		}
 		return nil
 	case effect.refusal != "":
 		return fmt.Errorf("one by one, it would have been refused: %s", effect.refusal)

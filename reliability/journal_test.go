@@ -15,6 +15,7 @@ import (
 	"github.com/crmbulk/crmbulk/bulkexec"
 	"github.com/crmbulk/crmbulk/bulkexec/journal"
 	"github.com/crmbulk/crmbulk/connectors/emulator"
+	"github.com/crmbulk/crmbulk/driver"
 )
 
 // run runs a script in a new program, and tallies its outcomes.
@@ -184,6 +185,40 @@ func TestAJournalThatCannotBeWrittenStopsTheLoad(t *testing.T) {
 		_, err = j.run(j.inserts(names...))
 		require.NoError(t, err)
 		j.requireAccounts(names...)
+	})
+}
+
+// version1 is the script that wrote testdata/version1.journal, on the Salesforce
+// emulator. The program crashed while the last row was in flight.
+func (o *org) version1() []exec {
+	return slices.Concat(o.inserts("Twin", "Twin", "Müller & Co"), []exec{
+		{"INSERT INTO Contact (LastName, Birthdate, Account.Name) VALUES ('Ada', '1990-01-02', 'Müller & Co')", nil},
+	}, o.renames("A", "B", "C"))
+}
+
+// Users' journals must keep working: never write the file anew to pass this test.
+func TestAVersion1JournalResumes(t *testing.T) {
+	bubble(t, "salesforce", func(t *testing.T) {
+		j := newOrg(t, providerNamed("salesforce"), emulator.Instant).journalled("")
+		data, err := os.ReadFile("testdata/version1.journal")
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(j.path, data, 0o600))
+
+		// Each emulator is another org.
+		client, err := driver.ClientOf(j.org.start("").DB)
+		require.NoError(t, err)
+		identity, err := client.Org(t.Context())
+		require.NoError(t, err)
+		file := sqlx.MustOpen("sqlite3", j.path)
+		file.MustExec("UPDATE loads SET org = ?", identity.ID)
+		require.NoError(t, file.Close())
+
+		loads, err := journal.List(j.path)
+		require.NoError(t, err)
+		require.Len(t, loads, 1)
+		assert.Equal(t, bulkexec.Counts{Written: 6, Unknown: 1}, loads[0].Counts)
+		j.requireRun(j.version1(), tally{bulkexec.Skipped: 6, bulkexec.Written: 1})
+		j.requireAccounts("C")
 	})
 }
 

@@ -64,6 +64,7 @@ const (
 	missing   = "no record"
 	duplicate = "duplicate"
 	exists    = "exists"
+	noParent  = " not one parent"
 )
 
 func (w *world) predict(r *row) (e effect) {
@@ -81,7 +82,7 @@ func (w *world) predict(r *row) (e effect) {
 		if found := w.find(accounts, r.parentBy, r.values[parent]); len(found) == 1 {
 			e.parent = found[0]
 		} else {
-			e.refusal += " not one parent"
+			e.refusal += noParent
 		}
 	}
 	if r.keepExisting && e.target != nil {
@@ -90,8 +91,8 @@ func (w *world) predict(r *row) (e effect) {
 		e.refusal += " bad note"
 	}
 	for _, c := range []column{key, code} {
-		if found := w.find(r.table, c, r.values[c]); len(found) > 0 && found[0] != e.target && e.refusal == "" {
-			e.refusal = duplicate
+		if found := w.find(r.table, c, r.values[c]); len(found) > 0 && found[0] != e.target && (e.refusal == "" || e.refusal == noParent) {
+			e.refusal += duplicate
 		}
 	}
 	return e

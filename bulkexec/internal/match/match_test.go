@@ -1,0 +1,66 @@
+package match_test
+
+import (
+	"context"
+	"iter"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crmbulk/crmbulk/bulkexec/internal/match"
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+var (
+	last, first = &connectors.Column{Name: "last"}, &connectors.Column{Name: "first"}
+	created     = &connectors.Column{Name: "created", Type: connectors.DateTime}
+	columns     = []*connectors.Column{last, first, created}
+	noon        = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+)
+
+func record(id string, lastName, firstName connectors.Value, at time.Duration) connectors.Record {
+	return connectors.Record{ID: id, Values: []connectors.Value{lastName, firstName, connectors.Value(noon.Add(at).Format(time.RFC3339))}}
+}
+
+func sent(lastName, firstName connectors.Value) match.Sent {
+	return match.Sent{Fields: []connectors.Field{{Column: last, Value: lastName}, {Column: first, Value: firstName}}, Stamp: created, Since: noon}
+}
+
+func TestEachRecordGoesToOneRow(t *testing.T) {
+	evidence := match.NewEvidence(columns, []connectors.Record{
+		record("old", "Smith", "", -time.Hour), record("bob", "Smith", "Bob", 0), record("bob", "Smith", "Bob", 0), record("plain", "Smith", "", 0),
+	})
+	assert.Equal(t, []string{"plain", "", "bob"}, evidence.Assign([]match.Sent{sent("Smith", ""), sent("Smith", ""), sent("Smith", "Bob")}))
+	assert.Empty(t, evidence.Resembling(sent("Smith", "")))
+}
+
+func TestAnAlteredRecordResemblesItsRow(t *testing.T) {
+	evidence := match.NewEvidence(columns, []connectors.Record{record("altered", "SMITH", "Bob", 0)})
+	assert.Equal(t, []string{""}, evidence.Assign([]match.Sent{sent("Smith", "Bob")}))
+	assert.Equal(t, "altered", evidence.Resembling(sent("Smith", "Bob")))
+	assert.Empty(t, evidence.Resembling(sent("Jones", "Ann")))
+}
+
+func TestTheLedgerExplainsRecordsUntilItForgets(t *testing.T) {
+	var ledger match.Ledger
+	ledger.Add(noon, "a")
+	ledger.Add(noon.Add(time.Minute), "b")
+	records := []connectors.Record{{ID: "a"}, {ID: "b"}}
+	assert.Empty(t, ledger.Unexplained(records))
+	ledger.Forget(noon.Add(time.Minute))
+	assert.Equal(t, records[:1], ledger.Unexplained(records))
+}
+
+func TestFindIgnoresCaseRepeatsAndStrangers(t *testing.T) {
+	read := func(context.Context, *connectors.Query) iter.Seq2[[]connectors.Record, error] {
+		page := []connectors.Record{record("1", "SMITH", "Bob", 0), record("2", "Smith", "Ann", 0), record("3", "Jones", "Bob", 0)}
+		return func(yield func([]connectors.Record, error) bool) { _ = yield(page, nil) && yield(page, nil) }
+	}
+	found, err := match.Find(t.Context(), read, &connectors.Table{}, columns[:2], [][]connectors.Value{{"smith", "bob"}, {"Jones", "Ann"}}, nil)
+	require.NoError(t, err)
+	require.Len(t, found[0], 1)
+	assert.Equal(t, "1", found[0][0].ID)
+	assert.Empty(t, found[1])
+}
