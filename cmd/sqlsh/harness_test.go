@@ -11,23 +11,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/crmbulk/crmbulk/cmd/sqlsh/internal/sqlshtest"
 	"github.com/crmbulk/crmbulk/connectors/emulator"
 )
 
 var sqlsh string
 
-func TestMain(m *testing.M) {
-	folder, err := os.MkdirTemp("", "sqlsh-test")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(folder)
-	sqlsh = filepath.Join(folder, "sqlsh")
-	if out, err := exec.Command("go", "build", "-ldflags=-s", "-o", sqlsh, ".").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v: %s", err, out))
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { sqlshtest.Main(m, &sqlsh) }
 
 // user has a folder, and an org to work on.
 type user struct {

@@ -123,6 +123,15 @@ func TestAScriptThatEndsInsideBegin(t *testing.T) {
 	assert.Equal(t, 2, u.org.Count("account"))
 }
 
+func TestCommitAndRollbackWithoutBegin(t *testing.T) {
+	u := newUser(t, "dynamics365")
+	u.stdin = inserts(1) + "COMMIT;\nINSERT INTO account (name) VALUES ('x');\nROLLBACK;"
+	_, said := u.run(1)
+	assert.Contains(t, said, "COMMIT without BEGIN (line 2)")
+	assert.Contains(t, said, "line 4: no transaction is open")
+	assert.Equal(t, 2, u.org.Count("account"))
+}
+
 func TestInterruptFinishesTheRequestsInFlight(t *testing.T) {
 	for name, script := range map[string]string{
 		"gathered": inserts(3000),

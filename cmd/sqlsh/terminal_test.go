@@ -101,6 +101,9 @@ func TestShellEditsAndCompletes(t *testing.T) {
 	assert.Equal(t, []string{"", "", "Bath"}, term.column("account", "address1_city"))
 
 	assert.Regexp(t, `error: line 1, column 8: .*\r\n  select nime from account\r\n {9}\^`, term.enter("select nime from account;"))
+	term.write("staff.csv", "Full Name", "Ada")
+	assert.Contains(t, term.enter("\\stage staf\t people"), "1 row staged")
+	assert.Contains(t, term.enter("select count(*) from peo\t where \"fu\t = 'Ada';"), " 1\r\n")
 	assert.Contains(t, term.enter("help"), `\stage FILE NAME`)
 	assert.Contains(t, term.enter("select * from account;"), "-[ RECORD 3 ]-", "too wide for a table")
 	term.quit(0)

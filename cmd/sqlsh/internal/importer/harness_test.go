@@ -3,7 +3,6 @@ package importer_test
 import (
 	"encoding/csv"
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,23 +11,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/crmbulk/crmbulk/cmd/sqlsh/internal/sqlshtest"
 	"github.com/crmbulk/crmbulk/connectors/emulator"
 )
 
 var sqlsh string
 
-func TestMain(m *testing.M) {
-	folder, err := os.MkdirTemp("", "sqlsh-test")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(folder)
-	sqlsh = filepath.Join(folder, "sqlsh")
-	if out, err := exec.Command("go", "build", "-ldflags=-s", "-o", sqlsh, "../..").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v: %s", err, out))
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { sqlshtest.Main(m, &sqlsh) }
 
 // companies names a provider's table of companies, and some of its columns.
 type companies struct{ table, key, name, revenue, description string }

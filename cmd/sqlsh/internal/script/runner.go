@@ -129,8 +129,11 @@ func (r *Runner) run(ctx context.Context, src *source, text io.Reader) error {
 
 func (r *Runner) step(ctx context.Context, src *source, piece sqlfront.Piece) error {
 	switch {
-	case piece.Kind == sqlfront.HousekeepingPiece || piece.Kind == sqlfront.CommandPiece && isDumpGuard(piece.Text):
-		src.skip(piece)
+	case piece.Kind == sqlfront.HousekeepingPiece:
+		src.skip(housekeepingKind(piece.Text), piece.Line)
+		return nil
+	case piece.Kind == sqlfront.CommandPiece && isDumpGuard(piece.Text):
+		src.skip(strings.Fields(piece.Text)[0], piece.Line)
 		return nil
 	case piece.Kind == sqlfront.CommandPiece:
 		if err := r.endGathering(ctx); err != nil {

@@ -51,19 +51,20 @@ func isDumpGuard(command string) bool {
 	return strings.HasPrefix(command, `\restrict `) || strings.HasPrefix(command, `\unrestrict `)
 }
 
-func (s *source) skip(piece sqlfront.Piece) {
-	kind := strings.Fields(piece.Text)[0]
-	if piece.Kind == sqlfront.HousekeepingPiece {
-		// The first keyword, or the function that a SELECT calls.
-		for t := range sqlfront.Tokens(piece.Text) {
-			if kind = t.Text; !t.Is("SELECT") && !t.Is("pg_catalog") && !t.Is(".") {
-				break
-			}
+// housekeepingKind is a statement's first keyword, or the function that it calls.
+func housekeepingKind(statement string) string {
+	for t := range sqlfront.Tokens(statement) {
+		if !t.Is("SELECT") && !t.Is("pg_catalog") && !t.Is(".") {
+			return t.Text
 		}
 	}
+	return statement
+}
+
+func (s *source) skip(kind string, line int) {
 	i := slices.IndexFunc(s.skipped, func(k skipped) bool { return k.kind == kind })
 	if i < 0 {
-		i, s.skipped = len(s.skipped), append(s.skipped, skipped{kind: kind, firstLine: piece.Line})
+		i, s.skipped = len(s.skipped), append(s.skipped, skipped{kind: kind, firstLine: line})
 	}
 	s.skipped[i].count++
 }

@@ -26,6 +26,15 @@ func (r *Runner) statement(ctx context.Context, src *source, piece sqlfront.Piec
 	if err != nil {
 		return err
 	}
+	switch {
+	case r.session.InTransaction():
+	case parsed.Kind == sqlfront.Commit:
+		// Some tools end their exports with one, and the writes before it are done.
+		src.skip("COMMIT without BEGIN", piece.Line)
+		return nil
+	case parsed.Kind == sqlfront.Rollback:
+		return errors.New("no transaction is open; writes outside BEGIN are done at once, and a CRM cannot undo them")
+	}
 	if !r.gathering {
 		defer r.sayTime(time.Now())
 	}

@@ -26,7 +26,7 @@ var (
 	// beforeTable are the keywords that a table's name follows.
 	beforeTable = strings.Fields("FROM JOIN INTO UPDATE TABLE USING")
 
-	lastName  = regexp.MustCompile(`[\pL\pN_]*$`)
+	lastName  = regexp.MustCompile(`"?[\pL\pN_]*$`)
 	plainName = regexp.MustCompile(`^[\pL_][\pL\pN_.]*$`)
 )
 
@@ -53,7 +53,7 @@ func (c *completer) complete(line []rune, cursor int) readline.Completions {
 	var candidates []readline.Completion
 	for _, offer := range offers {
 		// A name from the service or the disk is drawn as it is, so it must be safe.
-		if app.Safe(offer) == offer && strings.HasPrefix(strings.ToLower(strings.TrimPrefix(offer, `"`)), strings.ToLower(begun)) {
+		if app.Safe(offer) == offer && strings.HasPrefix(strings.ToLower(offer), strings.ToLower(begun)) {
 			candidates = append(candidates, readline.Completion{Value: word[:len(word)-len(begun)] + offer, Display: offer})
 		}
 	}
