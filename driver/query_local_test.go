@@ -31,7 +31,7 @@ func TestLocalTablesNeverHideTheCRMs(t *testing.T) {
 		assert.Equal(t, []string{"2|1|0"}, q.lines("SELECT (SELECT count(*) FROM account), (SELECT count(*) FROM local.account), (SELECT count(src.account.name) FROM src.account)"))
 		assert.Equal(t, []string{"src.account", "src.people", "t", "temp.account"}, q.session.LocalTables())
 		assert.Contains(t, q.refused("SELECT * FROM people"), "src.people")
-		assert.Contains(t, q.refused("SELECT nmae FROM src.people"), `"name"`)
+		assert.Contains(t, q.refused("SELECT naem FROM src.people"), `"name"`)
 
 		assert.Contains(t, q.refused("DELETE FROM scr.account"), `did you mean "src"`)
 		q.do("DETACH src")
@@ -69,6 +69,7 @@ func TestLocalWritesAndViews(t *testing.T) {
 		q.do("CREATE TEMP VIEW named AS SELECT {key} AS code, Name FROM Account")
 		assert.Equal(t, []string{"Company 1"}, q.lines("WITH Account AS (SELECT 1) SELECT Name FROM named JOIN t USING (code) WHERE n = 5"))
 		assert.EqualValues(t, 1, q.cost("SELECT Name FROM named WHERE code = 'K2'").RowsRead)
+		assert.Contains(t, q.refused("DELETE FROM named"), "is a view")
 		q.do("DROP VIEW named")
 		q.do("DROP TABLE t")
 		q.do("DROP TABLE IF EXISTS t")

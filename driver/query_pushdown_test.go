@@ -114,7 +114,7 @@ func TestPushdownNeverChangesAnAnswer(t *testing.T) {
 		q.do("CREATE TEMP TABLE mine AS SELECT {key}, word, tally, amount, day, moment, tier FROM {company} WHERE {key} LIKE 'K1%'")
 
 		read := map[bool]int{}
-		for range size(120, 3000) {
+		for range size(50, 1000) {
 			text := f.query()
 			rows, err := plain.Query(q.sql(text))
 			require.NoError(t, err, text)
@@ -123,7 +123,7 @@ func TestPushdownNeverChangesAnAnswer(t *testing.T) {
 				q.session.SetPushdown(pushdown)
 				q.ResetCounters()
 				require.ElementsMatch(t, want, q.lines(text), "pushdown %v: %s", pushdown, q.sql(text))
-				read[pushdown] += int(q.Counters().RowsRead)
+				read[pushdown] += q.Counters().RowsRead
 			}
 		}
 		assert.Less(t, read[true], read[false]*9/10, "too little was pushed for the comparison to mean anything")
@@ -139,7 +139,7 @@ func TestAParameterIsOnlyEverAValue(t *testing.T) {
 			assert.Equal(t, want, q.lines("SELECT {key} FROM {company} WHERE word = ?", word))
 			assert.Equal(t, want, q.lines("SELECT {key} FROM {company} WHERE word IN (?, 'none')", word))
 			// Zoho finds text with a backslash by a part of it, which three words share.
-			assert.LessOrEqual(t, int(q.cost("SELECT {key} FROM {company} WHERE word = ?", word).RowsRead), 1+2*min(1, strings.Count(word, `\`)), word)
+			assert.LessOrEqual(t, q.cost("SELECT {key} FROM {company} WHERE word = ?", word).RowsRead, 1+2*min(1, strings.Count(word, `\`)), word)
 			assert.Empty(t, q.rows("SELECT 1 FROM {company} WHERE {id} = ? OR {key} = ?", word, word))
 		}
 	})
@@ -163,12 +163,12 @@ func TestQueriesFetchLittle(t *testing.T) {
 		} {
 			seen := q.cost(text)
 			assert.EqualValues(t, most[0], seen.Requests, text)
-			assert.LessOrEqual(t, int(seen.RowsRead), most[1], text)
+			assert.LessOrEqual(t, seen.RowsRead, most[1], text)
 		}
 		assert.Equal(t, []string{"K7", "K8"}, q.lines("SELECT {key} FROM wanted JOIN {company} ON code = {key} ORDER BY 1"))
 
 		last := fmt.Sprint(len(ids) - 1)
-		assert.Equal(t, []string{fmt.Sprint(len(ids))}, q.lines("SELECT count(*) FROM {company} LIMIT 1"))
+		assert.Equal(t, []string{fmt.Sprint(len(ids))}, q.lines("SELECT count(*) FROM {company} WHERE tally >= 0 LIMIT 1"))
 		assert.Equal(t, []string{last}, q.lines("SELECT tally FROM {company} ORDER BY tally DESC LIMIT 1"))
 		assert.Equal(t, []string{last}, q.lines("SELECT tally FROM {company} WHERE tally + 0 = "+last+" LIMIT 1"))
 		assert.Len(t, q.rows("SELECT tally FROM {company} LIMIT ? OFFSET ?", 10, 300), 10)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -92,6 +93,9 @@ func TestConstantsAreReadByTheColumnsType(t *testing.T) {
 		}
 		assert.Empty(t, q.rows("SELECT 1 FROM account WHERE accountid = upper(accountid)"))
 		assert.Contains(t, q.refused("SELECT 1 FROM account WHERE day > '03/04/2026'"), "Date Order")
+		for _, condition := range []string{"amount < 'ten'", "amount < '1,234'", "tier <> 'Glod'", "flag <> 'maybe'", "tally NOT IN (1, 'x')"} {
+			assert.Contains(t, q.refused("DELETE FROM account WHERE "+condition), "column 27: "+strings.Fields(condition)[0]+": ")
+		}
 
 		q.do("UPDATE account SET moment = datetime(moment, '+1 day')")
 		assert.Equal(t, "2026-03-05T10:00:00Z", q.only("account", "new_externalid", "K0")["moment"])
@@ -104,7 +108,7 @@ func TestLookupColumns(t *testing.T) {
 		q.do("INSERT INTO {person} ({last}, {employer}.{key}) VALUES ('Ada', 'K1'), ('Bo', 'K2'), ('Cy', NULL)")
 		const text = "SELECT {last}, {employer}.{name} FROM {person} p WHERE p.{employer}.{key} IS NOT 'k2' ORDER BY 1"
 		assert.Equal(t, []string{"Ada|Company 1", "Cy|<nil>"}, q.lines(text))
-		assert.Less(t, int(q.cost(text).RowsRead), 10)
+		assert.Less(t, q.cost(text).RowsRead, 10)
 		assert.Len(t, q.rows("SELECT *, {employer}.{name} FROM {person}")[0], len(q.rows("SELECT * FROM {person}")[0])+1)
 		assert.Contains(t, q.refused("SELECT {employer}.wort FROM {person}"), `"word"`)
 		assert.Equal(t, 1, q.do("DELETE FROM {person} WHERE {employer}.{key} = 'K2'"))
@@ -124,7 +128,7 @@ func TestResultNamesAndDescribe(t *testing.T) {
 			}
 			return all
 		}
-		want := []string{"name TEXT", "name TEXT", "upper(name) ", "tier = 'Gold' ", "n INTEGER", "parentaccountid.parentaccountid.name TEXT", "max(day) DATE"}
+		want := []string{"name TEXT", "name TEXT", "upper(name) ", "tier = 'Gold' INTEGER", "n INTEGER", "parentaccountid.parentaccountid.name TEXT", "max(day) DATE"}
 		assert.Equal(t, []string{" DECIMAL", " INTEGER"}, spell(params))
 		assert.Equal(t, want, spell(columns))
 		assert.Zero(t, q.Counters().Reads)

@@ -12,7 +12,8 @@ import (
 )
 
 // Session runs SQL, as one connection does. It has at most one transaction, and
-// its own local tables. Only Progress and Stop are safe for concurrent use.
+// local tables: its own or, under database/sql, those of its sql.DB.
+// Only Progress and Stop are safe for concurrent use.
 type Session struct {
 	client *Client
 	opts   SessionOptions
@@ -110,7 +111,7 @@ func (s *Session) Query(ctx context.Context, text string, args ...any) (*Rows, e
 // statement is Prepare for a statement that is run once.
 func (s *Session) statement(ctx context.Context, text string) (*Stmt, error) {
 	const longestKept = 64 << 10
-	if s.recent != nil && s.recent.parsed.Text == text {
+	if s.recent != nil && s.recent.parsed.Text == text && !s.engine.holds(s.recent.parsed.Write.Table) {
 		return s.recent, nil
 	}
 	st, err := s.Prepare(ctx, text)

@@ -274,7 +274,7 @@ func (c *comparer) read(side, o operand) (values []connectors.Value, exact bool)
 	}
 	v, fault := c.plan.engine.CRM.Options().Format.Convert(&loose, in)
 	switch {
-	case fault != nil && isMoment(column.Type) && !side.wrapped:
+	case fault != nil && !side.wrapped && isSlip(column, in):
 		c.err = &Error{side.ref.name, fault}
 		return nil, false
 	case fault != nil:
@@ -288,6 +288,13 @@ func (c *comparer) read(side, o operand) (values []connectors.Value, exact bool)
 	}
 	o.replace(literal)
 	return []connectors.Value{v}, column.Type != connectors.Integer || isInteger(string(v))
+}
+
+// isSlip reports whether a constant that the column cannot take is surely a
+// mistake. SQLite would let it pass, and <> or < would match every record. Text
+// choices are spared, since records may hold options that were retired.
+func isSlip(c *connectors.Column, in connectors.Input) bool {
+	return isMoment(c.Type) || affinity(c) != "TEXT" && in.Kind == connectors.Written && !isInteger(in.Text)
 }
 
 // isOrdered reports whether a service and SQLite agree on what is less than v.

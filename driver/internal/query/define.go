@@ -79,6 +79,8 @@ func (e *Engine) Define(ctx context.Context, s Statement, o *sqlfront.Object) (r
 		return 0, e.createView(ctx, name, Statement{SQL: sql, Args: s.Args})
 	case o.Type == "VIEW" && isView:
 		return 0, e.redefining(ctx, func(*db) error { return e.Locals.setView(name, "") })
+	case o.Type == "TABLE" && isView:
+		return 0, &Error{name, fmt.Errorf("%s is a view; drop it with DROP VIEW", name)}
 	case o.Type == "TABLE" && o.Verb == "CREATE" && x.is(end, "AS"):
 		return e.saveQuery(ctx, schema, table, Statement{SQL: o.Query, Args: s.Args})
 	}

@@ -56,7 +56,7 @@ func (p *plan) fetch(ctx context.Context) error {
 		}
 		left = slices.DeleteFunc(left, func(st *stage) bool { return st == next })
 	}
-	return nil
+	return p.indexStages(ctx)
 }
 
 // orderDigits gives long decimals floats that sort as they do, in every stage.

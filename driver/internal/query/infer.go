@@ -20,11 +20,24 @@ func (p *plan) infer(columns []Column) {
 	}
 }
 
+// isPredicate reports whether an expression's last operator gives 1, 0 or NULL.
+func (s span) isPredicate() bool {
+	x, found := s.text, false
+	for i := s.lo; i < s.hi; i = x.after(i) {
+		if x.is(i, "CASE") {
+			return false
+		}
+		_, compares := comparators[x.at(i).Text]
+		found = found || compares || x.is(i, "AND", "OR", "NOT", "IS", "IN", "LIKE", "GLOB", "BETWEEN") || x.is(i, "EXISTS") && i == s.lo && x.after(i+1) == s.hi
+	}
+	return found
+}
+
 func literalType(t *token) string {
 	switch {
 	case t.Kind == sqlfront.String:
 		return typeText
-	case t.Kind == sqlfront.Number && isInteger(t.Text):
+	case t.Kind == sqlfront.Number && isInteger(t.Text), t.Is("TRUE"), t.Is("FALSE"):
 		return typeInteger
 	}
 	return ""
@@ -36,6 +49,10 @@ func (p *plan) inferOne(c *Column, r span) {
 	if r.hi == r.lo+1 {
 		c.Type = literalType(x.at(r.lo))
 	}
+	if r.isPredicate() {
+		c.Type = typeInteger
+		return
+	}
 	if !x.is(r.lo+1, "(") || x.after(r.lo+1) != r.hi {
 		c.utc = x.is(r.lo, "CURRENT_TIMESTAMP") && r.hi == r.lo+1
 		return
@@ -46,8 +63,10 @@ func (p *plan) inferOne(c *Column, r span) {
 		source = nil
 	}
 	switch {
-	case x.is(r.lo, "COUNT"):
+	case x.is(r.lo, "COUNT", "LENGTH"):
 		c.Type = typeInteger
+	case x.is(r.lo, "AVG", "TOTAL", "ROUND"):
+		c.Type = typeReal
 	case x.is(r.lo, "CAST") && x.is(r.hi-3, "AS"):
 		if t := localType(x.at(r.hi - 2).Text); t == typeText || t == typeInteger || t == typeReal {
 			c.Type = t

@@ -50,7 +50,9 @@ func (p *plan) tables(ctx context.Context) error {
 func (p *plan) table(ctx context.Context, it *item) error {
 	locals, alias := p.engine.Locals, it.implicitAlias()
 	if schema, local := locals.schemaOf(it.schema, it.name); local {
-		if sql, ok := locals.view(schema, it.name); ok && it != p.target {
+		if sql, ok := locals.view(schema, it.name); ok && it == p.target {
+			return fmt.Errorf("%s is a view, which cannot be written", it.name)
+		} else if ok {
 			view := scan(sql)
 			p.texts = append(p.texts, view)
 			it.inner = p.statement(view, nil, nil)
@@ -65,7 +67,10 @@ func (p *plan) table(ctx context.Context, it *item) error {
 		it.place.replace(it.table)
 		return nil
 	}
-	if it.schema != "" && !hasName(crmSchemas, it.schema) || it == p.target {
+	if it == p.target && (it.schema == "" || hasName(crmSchemas, it.schema)) {
+		return fmt.Errorf("there is no local table %q", it.name)
+	}
+	if it.schema != "" && !hasName(crmSchemas, it.schema) {
 		return fmt.Errorf("no database is attached as %q%s", it.schema, suggest.Hint(it.schema, locals.schemas()))
 	}
 	st := &stage{item: it, name: fmt.Sprint("s", len(p.stages)), listing: p.engine.Catalogue(it.name)}

@@ -132,6 +132,7 @@ func (p *plan) check(ctx context.Context) error {
 			return &Error{st.item.name, fmt.Errorf("cannot hold %d columns of %s; list fewer: %w", len(st.fields), st.table.Name, err)}
 		}
 	}
+	p.materializeLocals()
 	for _, sc := range p.scopes {
 		p.collateJoined(ctx, sc)
 	}

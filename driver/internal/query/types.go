@@ -145,7 +145,7 @@ func localType(declared string) string {
 	}
 	for _, rule := range [][2]string{
 		{"INT", typeInteger}, {"CHAR", typeText}, {"CLOB", typeText}, {"BLOB", typeBlob}, {"REAL", typeReal}, {"FLOA", typeReal},
-		{"DOUB", typeReal}, {"BOOL", typeBoolean}, {"NUMERIC", typeDecimal}, {"TIMESTAMP", typeDateTime},
+		{"DOUBLE", typeReal}, {"BOOL", typeBoolean}, {"NUMERIC", typeDecimal}, {"TIMESTAMP", typeDateTime},
 	} {
 		if strings.Contains(declared, rule[0]) {
 			return rule[1]
