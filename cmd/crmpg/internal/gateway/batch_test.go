@@ -133,7 +133,7 @@ func TestSQLStates(t *testing.T) {
 		"SELECT namee FROM account":                                              "42703",
 		"SELEC 1":                                                                "42601",
 		"BEGIN READ ONLY; INSERT INTO account (name) VALUES ('x')":               "25006",
-		"CREATE TABLE staging (name text)":                                       "0A000",
+		"CREATE TABLE staging (name text)":                                       "42601",
 		"ATTACH 'x.db' AS x":                                                     "42601",
 	} {
 		refused(t, second(conn.Exec(t.Context(), sql)), state)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/jeroenrinzema/psql-wire/codes"
 
@@ -15,10 +14,6 @@ import (
 
 // driverStatement prepares a statement that the driver runs.
 func (c *conn) driverStatement(parsed *sqlfront.Statement, line int64) (*statement, error) {
-	if o := parsed.Object; o != nil && o.Verb == "CREATE" && o.Type == "TABLE" && !o.Temp && !isLocal(o.Name) {
-		// A tool that creates its target would see its rows written, and lose them.
-		return nil, refusal(codes.FeatureNotSupported, "the gateway cannot create a table in the CRM: append to an existing one. For a table that lasts as long as the connection, use CREATE TEMP TABLE")
-	}
 	stmt, err := c.prepareParsed(parsed, line)
 	if err != nil {
 		return nil, err
@@ -44,10 +39,6 @@ func (c *conn) driverStatement(parsed *sqlfront.Statement, line int64) (*stateme
 		return c.query(stmt, st.columns, k)
 	}
 	return st, nil
-}
-
-func isLocal(t sqlfront.Table) bool {
-	return strings.EqualFold(t.Schema, "temp") || strings.EqualFold(t.Schema, "local")
 }
 
 func (c *conn) prepareParsed(parsed *sqlfront.Statement, line int64) (*driver.Stmt, error) {

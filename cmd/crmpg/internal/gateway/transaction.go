@@ -131,7 +131,7 @@ func (c *conn) onError(err error) error {
 	if !c.session.InTransaction() {
 		if load, ok := errors.AsType[*bulkexec.LoadError](err); ok {
 			// The client may have gone.
-			c.server.config.Logger.Warn("a load ended in an error", "connection", c.id, "rows", load.Counts.String())
+			c.server.config.Logger.Warn("a load ended in an error", "connection", c.id, "rows", load.String())
 		}
 		return report(err)
 	}

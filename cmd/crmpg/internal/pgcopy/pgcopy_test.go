@@ -54,7 +54,8 @@ func TestRead(t *testing.T) {
 		{text, "\\N\t\\\\N\n", []string{null, `\N`}},
 		{text, "\\t\\n\\101\\x41\\xg\\q\t\\\tx\\\ny", []string{"\t\nAAxgq", "\tx\ny"}},
 		{text, "1\t\r\n\\.\r\n", []string{"1", ""}},
-		{commas, ",\"\"\n", []string{null, ""}},
+		{commas, ",1\n , \n,\n \n2,\"\"\n", []string{null, "1", "2", ""}},
+		{text, "\\N\t\\N\n", []string{null, null}},
 		{commas, "\ufeff1,2\r3,4\r\r", []string{"1", "2", "3", "4"}},
 		{commas, "\n\"\\.\",C:\\new\n\n\\.x,\" \r\n\"\n\\.", []string{`\.`, `C:\new`, `\.x`, " \r\n"}},
 		{backslash, `"\"\\\n",2`, []string{`"\\n`, "2"}},
@@ -84,6 +85,8 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		{commas, strings.Repeat(",", pgcopy.MaxFields), "1600 fields"},
 		{withHeader, "Report\na,b\n1,2\n", "remove any title"},
 		{withHeader, "Report,\na,b\n1,2\n", "remove any title"},
+		{withHeader, "Report,\nAs of today,\n,\na,b\n1,2\n", "line 4: this row holds the names"},
+		{withHeader, "b,a\n1,2\n", "the header has a in another place"},
 		{text, "1\t\\", "ends in a backslash"},
 		{binary, strings.Repeat("text", 10), "check FORMAT"},
 		{binary, signature + "\x00\x03", "row 1: 3 fields"},
@@ -118,7 +121,9 @@ func TestReadsWhatEncodingCSVWrites(t *testing.T) {
 				row[i] += parts[random.IntN(len(parts))]
 			}
 		}
-		want = append(want, row...)
+		if strings.TrimSpace(row[0]+row[1]) != "" {
+			want = append(want, row...)
+		}
 		require.NoError(t, w.Write(row))
 	}
 	w.Flush()

@@ -14,7 +14,7 @@ func (r *Reader) textHeader() error {
 	if !r.Header {
 		return nil
 	}
-	names, err := r.record()
+	names, err := r.filledRecord()
 	switch {
 	case errors.Is(err, io.EOF):
 		return nil
@@ -26,35 +26,54 @@ func (r *Reader) textHeader() error {
 		}
 	case len(names) != len(r.Columns):
 		return r.fail("the header has %d fields, for %d columns; check DELIMITER, and remove any title above the header", len(names), len(r.Columns))
+	case r.misplaced(names) != "":
+		return r.fail("the header has %s in another place than the column list has; put the list in the file's order", r.misplaced(names))
 	case r.MatchHeader && !r.isHeader(names):
 		return r.fail("the header does not name the columns %s", strings.Join(r.Columns, ", "))
 	}
 	return nil
 }
 
-func (r *Reader) isHeader(row []Field) bool {
-	return slices.EqualFunc(row, r.Columns, func(f Field, name string) bool { return strings.EqualFold(strings.TrimSpace(f.Data), name) })
+func (f Field) names(column string) bool { return strings.EqualFold(strings.TrimSpace(f.Data), column) }
+
+func (r *Reader) isHeader(row []Field) bool { return slices.EqualFunc(row, r.Columns, Field.names) }
+
+// misplaced returns a column that the header names, but not in its place.
+func (r *Reader) misplaced(header []Field) string {
+	for i, column := range r.Columns {
+		if !header[i].names(column) && slices.ContainsFunc(header, func(f Field) bool { return f.names(column) }) {
+			return column
+		}
+	}
+	return ""
 }
 
 func (r *Reader) textRow() ([]Field, error) {
-	row, err := r.record()
+	row, err := r.filledRecord()
 	switch {
 	case err != nil:
 		return nil, err
 	case len(row) != len(r.Columns):
 		return nil, r.fail("%d fields, for %d columns; check FORMAT and DELIMITER", len(row), len(r.Columns))
-	case r.rows == 1 && r.isHeader(row):
-		return nil, r.fail("the first row holds the names of the columns; add HEADER, and remove any title above the header")
+	case (r.rows == 1 || len(row) > 1) && r.isHeader(row):
+		return nil, r.fail("this row holds the names of the columns; add HEADER, and remove any title above the header")
 	}
 	return row, nil
 }
 
+// filledRecord skips blank rows, which would become empty records. With one
+// column, an empty line is a value.
+func (r *Reader) filledRecord() ([]Field, error) {
+	for {
+		row, err := r.record()
+		if err != nil || len(r.Columns) == 1 || slices.ContainsFunc(row, func(f Field) bool { return !f.names("") }) {
+			return row, err
+		}
+	}
+}
+
 // record reads up to a line end that is neither quoted nor escaped.
 func (r *Reader) record() ([]Field, error) {
-	// With one column, an empty line is a value.
-	for len(r.Columns) != 1 && (r.skip("\n") || r.skip("\r\n") || r.endsInCR && r.skip("\r")) {
-		r.lineEnds++
-	}
 	r.data, r.spans, r.line = r.data[:0], r.spans[:0], r.lineEnds+1
 	ahead, err := r.in.Peek(3)
 	if len(ahead) == 0 {
