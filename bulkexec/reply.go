@@ -125,13 +125,12 @@ func (e *Executor) learn(c *chunk, pushback *connectors.Fault, fresh, bad int) {
 func (e *Executor) applied(r *row, result connectors.Result, now time.Time) {
 	if r.step == 0 {
 		r.created = r.created || r.op == connectors.Insert || result.Created
-		madeID := r.op == connectors.Insert && r.plan.Table.NewID != nil && r.plan.suppliedID(r.values) == ""
 		if result.ID != "" {
 			r.id = result.ID
 		}
-		if r.op <= connectors.Upsert && r.id != "" && !madeID {
-			r.plan.state.ledger.Add(now, r.id)
-		}
+	}
+	if r.op != connectors.Delete && r.id != "" { // any write may move a stamp
+		r.plan.state.ledger.Add(now, r.id)
 	}
 	r.applied = true
 	r.load.writes++

@@ -109,6 +109,9 @@ func (l *Load) report(r *row, status Status, f *connectors.Fault) {
 	if status.Done() && !o.Missing || r.applied || status == Unknown {
 		o.ID = r.id
 	}
+	if status == Rejected && r.applied && o.ID == "" {
+		o.Message = "the record was written, but for a later step: " + o.Message
+	}
 	if r.past != nil && status.Done() {
 		o.Returned = r.past.returned
 	}

@@ -37,7 +37,7 @@ func TestEachRecordGoesToOneRow(t *testing.T) {
 }
 
 func TestAnAlteredRecordResemblesItsRow(t *testing.T) {
-	evidence := match.NewEvidence(columns, []connectors.Record{record("altered", "SMITH", "Bob", 0)})
+	evidence := match.NewEvidence(columns, []connectors.Record{record("altered", "SMITH", "Bob.", 0)})
 	assert.Equal(t, []string{""}, evidence.Assign([]match.Sent{sent("Smith", "Bob")}))
 	assert.Equal(t, "altered", evidence.Resembling(sent("Smith", "Bob")))
 	assert.Empty(t, evidence.Resembling(sent("Jones", "Ann")))
@@ -56,7 +56,7 @@ func TestTheLedgerExplainsRecordsUntilItForgets(t *testing.T) {
 func TestFindIgnoresCaseRepeatsAndStrangers(t *testing.T) {
 	read := func(context.Context, *connectors.Query) iter.Seq2[[]connectors.Record, error] {
 		page := []connectors.Record{record("1", "SMITH", "Bob", 0), record("2", "Smith", "Ann", 0), record("3", "Jones", "Bob", 0)}
-		return func(yield func([]connectors.Record, error) bool) { _ = yield(page, nil) && yield(page, nil) }
+		return func(yield func([]connectors.Record, error) bool) { yield(append(page, page...), nil) }
 	}
 	found, err := match.Find(t.Context(), read, &connectors.Table{}, columns[:2], [][]connectors.Value{{"smith", "bob"}, {"Jones", "Ann"}}, nil)
 	require.NoError(t, err)
