@@ -1,6 +1,7 @@
 package reliability_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -28,6 +29,11 @@ type run struct {
 
 func (e event) String() string {
 	return fmt.Sprintf("%-90s -> %s id=%s", e.row, e.Outcome, e.ID)
+}
+
+// partial reports whether the row's record was written, and a later step was not.
+func (e event) partial() bool {
+	return e.Status == bulkexec.Rejected && (e.ID != "" || strings.HasPrefix(e.Message, "the record was written"))
 }
 
 // checker holds outcomes against the model.
@@ -126,10 +132,10 @@ func recall(w *world, e event, earlier, now *memory) (bool, error) {
 		return move(&earlier.known, &now.known)
 	case e.Status == bulkexec.Unknown && len(earlier.unknown) > 0:
 		return move(&earlier.unknown, &now.unknown)
-	case (e.Status == bulkexec.Unknown || e.ID != "") && len(earlier.partial) > 0:
+	case (e.Status == bulkexec.Unknown || e.partial()) && len(earlier.partial) > 0:
 		return move(&earlier.partial, &now.partial)
 	case e.Status == bulkexec.Rejected && len(earlier.unknown) > 0:
-		if e.ID == "" {
+		if !e.partial() {
 			return false, errors.New("an earlier run wrote this row")
 		}
 		return move(&earlier.unknown, &now.partial)
@@ -145,7 +151,7 @@ func (c *checker) step(w *world, i int, m *memory, overturned bool) error {
 	e := c.events[i]
 	effect := w.predict(e.row)
 	// Where a link is a later step, a wrong id fails only that step.
-	if e.parentBy == id && (e.Status == bulkexec.Unknown || e.Status == bulkexec.Rejected && e.ID != "") {
+	if e.parentBy == id && (e.Status == bulkexec.Unknown || e.partial()) {
 		effect.refusal = strings.TrimPrefix(effect.refusal, noParent)
 	}
 	if effect.refusal == duplicate && c.freedLater(i) {
@@ -165,9 +171,9 @@ func (c *checker) step(w *world, i int, m *memory, overturned bool) error {
 		return nil
 	case bulkexec.Rejected:
 		switch {
-		case e.ID != "" && effect.refusal == "":
+		case e.partial() && effect.refusal == "":
 			r, _ := w.apply(e.row, effect)
-			r.loose, r.values[id], m.partial = true, e.ID, append(m.partial, r)
+			r.loose, r.values[id], m.partial = true, cmp.Or(e.ID, r.values[id]), append(m.partial, r)
 		case effect.parent != nil && effect.parent == effect.target: // some services refuse that
 		case c.faulty && locked.MatchString(e.Reason()), strings.Contains(e.Message, "earlier run rejected"):
 		case effect.refusal == "":
@@ -206,7 +212,7 @@ func (c *checker) step(w *world, i int, m *memory, overturned bool) error {
 func (c *checker) freedLater(i int) bool {
 	e := c.events[i]
 	return slices.ContainsFunc(c.events[i+1:], func(o event) bool {
-		same := o.run == e.run && o.table == e.table && o.op != connectors.Insert && o.op != connectors.Delete && e.op != connectors.Insert && o.by == e.by
+		same := (o.run == e.run || e.Status == bulkexec.Unknown) && o.table == e.table && o.op != connectors.Insert && o.op != connectors.Delete && e.op != connectors.Insert && o.by == e.by
 		frees := slices.ContainsFunc(o.sets, func(c column) bool { return c != o.by && (c == key || c == code) })
 		return same && frees && o.Status != bulkexec.Unsent
 	})
@@ -223,7 +229,7 @@ func (c *checker) seemsApplied(w *world, i int, effect effect) bool {
 	}
 	expected := w.count(e.table, e.values[tag])
 	for _, o := range c.events[i+1:] {
-		if o.run == e.run && o.values[tag] == e.values[tag] && (o.Status == bulkexec.Written || o.Status == bulkexec.Rejected && o.ID != "") {
+		if o.run == e.run && o.values[tag] == e.values[tag] && (o.Status == bulkexec.Written || o.partial()) {
 			expected++
 		}
 	}

@@ -33,9 +33,6 @@ func TestUnusableRepliesAreErrors(t *testing.T) {
 					fault.Match = func(r emulator.Request) bool { return r.Kind == kind }
 					o.Inject(fault)
 					_, err := o.start("Max Batch Retries=0;").Exec(o.sql(upsertByName))
-					if kind == emulator.Login && o.Counters().Logins == 0 {
-						t.Skip("there is no separate login")
-					}
 					require.Error(t, err)
 					assert.NotContains(t, err.Error(), emulator.ClientSecret)
 					o.requireAccounts()
@@ -94,9 +91,6 @@ func TestNothingFollowsALinkToAForeignHost(t *testing.T) {
 				defer session.Close()
 
 				_, err = session.Exec(t.Context(), (&org{provider: p}).sql(upsertByName))
-				if what == "redirect of login" && emu.Counters().Logins == 0 {
-					t.Skip("there is no separate login")
-				}
 				require.Error(t, err)
 				require.NotZero(t, emu.Counters().Faults)
 				require.Zero(t, visits.Load())

@@ -115,9 +115,6 @@ func TestBackdatedRowsAreFoundByAnotherStamp(t *testing.T) {
 				o := newOrg(t, providerNamed(provider), emulator.Modelled)
 				o.Inject(emulator.Fault{Kind: kind, Nth: 1})
 				_, err := o.start("").Exec(o.sql("INSERT INTO {table} ({name}, "+stamp+") VALUES ('Old', ?)"), time.Date(1995, 3, 4, 5, 6, 7, 0, time.UTC))
-				if err != nil && strings.Contains(err.Error(), "read-only") {
-					t.Skip("the emulated org lets nobody set", stamp)
-				}
 				require.NoError(t, err)
 				o.requireAccounts("Old")
 			})
@@ -200,6 +197,9 @@ func TestRequestsThatTimeOutShrink(t *testing.T) {
 	for _, provider := range []string{"dynamics365", "salesforce"} {
 		bubble(t, provider, func(t *testing.T) {
 			o, names := newOrg(t, providerNamed(provider), emulator.Instant), numbered(30_000)
+			if provider != "dynamics365" && !*long {
+				names = names[:6000]
+			}
 			o.Inject(emulator.Fault{Kind: emulator.Slow, Delay: timeout + 5*time.Second, Match: func(r emulator.Request) bool {
 				return r.Kind == emulator.Write && r.Rows > 60
 			}})

@@ -90,7 +90,7 @@ func (w *world) predict(r *row) (e effect) {
 	} else if len(r.values[note]) > 1 {
 		e.refusal += " bad note"
 	}
-	for _, c := range []column{key, code} {
+	for _, c := range []column{id, key, code} {
 		if found := w.find(r.table, c, r.values[c]); len(found) > 0 && found[0] != e.target && (e.refusal == "" || e.refusal == noParent) {
 			e.refusal += duplicate
 		}
@@ -115,7 +115,9 @@ func (w *world) apply(r *row, e effect) (target *record, changed bool) {
 	for _, c := range r.sets {
 		switch {
 		case c == parent:
-			target.parent = e.parent
+			if target.parent = e.parent; e.parent != nil && e.parent.parent == target {
+				e.parent.loose = true // HubSpot keeps one direction of such a pair
+			}
 		case c == state && r.values[c] == "0":
 			target.values[c] = ""
 		default:
@@ -159,7 +161,7 @@ func (o *org) snapshot() *world {
 		}
 	}
 	parents := map[string]string{}
-	if o.provider.name == "hubspot" { // it keeps associations apart from the records
+	if o.name == "hubspot" { // it keeps associations apart from the records
 		for _, link := range o.Records("hubspot-links") {
 			if labels := strings.Split(link["labels"], ";"); slices.Contains(labels, "1") || slices.Contains(labels, "14") {
 				parents[link["from"]] = link["to"]

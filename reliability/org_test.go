@@ -56,13 +56,15 @@ type provider struct {
 	methods []string
 	// cascades is true if deleting an account deletes its contacts.
 	cascades bool
+	// takesIDs is true if an insert may give its record's id.
+	takesIDs bool
 }
 
 func dynamics(name string, methods ...string) provider {
 	return provider{name, [2]table{
 		{"account", [...]string{"accountid", "new_externalid", "new_code", "name", "new_tag", "new_note", "parentaccountid", "statecode", "new_history"}},
 		{"contact", [...]string{"contactid", "new_externalid", "new_code", "lastname", "new_tag", "new_note", "parentcustomerid", "statecode", "new_history"}},
-	}, methods, true}
+	}, methods, true, true}
 }
 
 var providers = []provider{
@@ -71,15 +73,15 @@ var providers = []provider{
 	{"salesforce", [2]table{
 		{"Account", [...]string{"Id", "External_Id__c", "Code__c", "Name", "Tag__c", "Note__c", "ParentId", "", "History__c"}},
 		{"Contact", [...]string{"Id", "External_Id__c", "Code__c", "LastName", "Tag__c", "Note__c", "AccountId", "", "History__c"}},
-	}, []string{"batch", "job", "single"}, true},
+	}, []string{"batch", "job", "single"}, true, false},
 	{"hubspot", [2]table{
 		{"companies", [...]string{"hs_object_id", "external_id", "code", "name", "tag", "note", "associated_parent_company", "", "history"}},
 		{"contacts", [...]string{"hs_object_id", "external_id", "code", "lastname", "tag", "note", "associated_company", "", "history"}},
-	}, []string{"batch", "single"}, false},
+	}, []string{"batch", "single"}, false, false},
 	{"zoho", [2]table{
 		{"Accounts", [...]string{"id", "External_Id", "Code", "Account_Name", "Row_Tag", "Note", "Parent_Account", "", "History"}},
 		{"Contacts", [...]string{"id", "External_Id", "Code", "Last_Name", "Row_Tag", "Note", "Account_Name", "", "History"}},
-	}, []string{"batch", "job", "single"}, false},
+	}, []string{"batch", "job", "single"}, false, false},
 }
 
 func providerNamed(name string) provider {

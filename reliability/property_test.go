@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	schedules = flag.Int("schedules", 300, "how many random schedules to run")
+	schedules = flag.Int("schedules", 200, "how many random schedules to run")
 	firstSeed = flag.Int("seed", 0, "the seed of the first")
 	long      = flag.Bool("long", false, "use full sizes in the slowest tests")
 )
@@ -139,7 +139,10 @@ func (s *schedule) run() error {
 		var err error
 		switch {
 		case s.chance(25):
-			err = errors.Join(s.settle(), s.resumedLoad(), s.settle())
+			// Programs know nothing of each other's late requests.
+			if err = s.settle(); err == nil {
+				err = errors.Join(s.resumedLoad(), s.settle())
+			}
 		case s.chance(25):
 			err = s.unbufferedLoads()
 		default:

@@ -162,6 +162,9 @@ func (a *author) statement() *statement {
 			s.sets = append(s.sets, c)
 		}
 	}
+	if s.op == connectors.Insert && a.takesIDs && a.chance(40) {
+		s.sets = append(s.sets, id)
+	}
 	count := oneOf(a.Rand, 1, 2, 3, 6, 15)
 	if s.table == accounts && s.op <= connectors.Upsert && slices.Contains(s.sets, parent) {
 		count = 1 // more could make a tree
@@ -174,6 +177,9 @@ func (a *author) statement() *statement {
 		for _, c := range s.sets {
 			switch {
 			case (c == parent || c == code) && a.chance(15):
+			case c == id:
+				r.values[c] = fmt.Sprintf("0000000%d-0000-4000-8000-%012d", s.table+1, a.IntN(2*a.pool))
+				a.ids[s.table] = append(a.ids[s.table], r.values[c])
 			case c == parent:
 				r.values[c] = a.value(accounts, s.parentBy)
 			default:
