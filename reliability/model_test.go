@@ -116,7 +116,8 @@ func (w *world) apply(r *row, e effect) (target *record, changed bool) {
 		switch {
 		case c == parent:
 			if target.parent = e.parent; e.parent != nil && e.parent.parent == target {
-				e.parent.loose = true // HubSpot keeps one direction of such a pair
+				// HubSpot keeps one association for the pair, so it cannot hold this circle.
+				target.loose, e.parent.loose = true, true
 			}
 		case c == state && r.values[c] == "0":
 			target.values[c] = ""
