@@ -48,6 +48,8 @@ func qOn(t *testing.T, provider, settings string, test func(*testing.T, *qOrg)) 
 			{Name: "amount", Type: emulator.Decimal, Precision: 18, Scale: 2}, {Name: "day", Type: emulator.Date},
 			{Name: "moment", Type: emulator.DateTime}, {Name: "flag", Type: emulator.Boolean},
 			{Name: "tier", Type: emulator.Picklist, Choices: []emulator.Choice{{Value: "1", Label: "Gold"}, {Value: "2", Label: "Iron"}}},
+			// Zoho reports a choice by its label. These read the same on every provider.
+			{Name: "grade", Type: emulator.Picklist, Choices: []emulator.Choice{{Value: "1", Label: "1"}, {Value: "2", Label: "2"}}},
 		} {
 			require.NoError(t, o.AddColumn(q.sql("{company}"), c))
 		}

@@ -24,7 +24,7 @@ var qSamples = []struct {
 	{"amount", "REAL", []string{"-0.5", "0", "0.1", "2", "9.99", "100.25"}},
 	{"day", "TEXT", []string{"1999-12-31", "2026-03-03", "2026-03-04"}},
 	{"moment", "TEXT", []string{"2026-03-03T23:59:59Z", "2026-03-04T00:00:00Z", "2026-03-04T10:00:00Z"}},
-	{"tier", "TEXT", []string{"1", "2"}},
+	{"grade", "TEXT", []string{"1", "2"}},
 }
 
 // qFilters makes random conditions.
@@ -111,7 +111,7 @@ func TestPushdownNeverChangesAnAnswer(t *testing.T) {
 			q.exec(plain, q.sql("INSERT INTO {company} VALUES (?, ?, ?, ?, ?, ?, ?)"), row...)
 		})
 		q.exec(plain, q.sql("CREATE TABLE mine ("+columns+"); INSERT INTO mine SELECT * FROM {company} WHERE {key} LIKE 'K1%'"))
-		q.do("CREATE TEMP TABLE mine AS SELECT {key}, word, tally, amount, day, moment, tier FROM {company} WHERE {key} LIKE 'K1%'")
+		q.do("CREATE TEMP TABLE mine AS SELECT {key}, word, tally, amount, day, moment, grade FROM {company} WHERE {key} LIKE 'K1%'")
 
 		read := map[bool]int{}
 		for range size(50, 1000) {
