@@ -108,11 +108,15 @@ func TestIdenticalRowsAfterEveryKindOfLoss(t *testing.T) {
 	}
 }
 
+// HubSpot and Zoho let no row set its creation date.
 func TestBackdatedRowsAreFoundByAnotherStamp(t *testing.T) {
-	for provider, stamp := range map[string]string{"dynamics365": "overriddencreatedon", "salesforce": "CreatedDate", "hubspot": "createdate", "zoho": "Created_Time"} {
+	for provider, stamp := range map[string]string{"dynamics365": "overriddencreatedon", "salesforce": "CreatedDate"} {
 		for _, kind := range []emulator.FaultKind{emulator.DropReply, emulator.DropRequest} {
 			bubble(t, provider+"/"+string(kind), func(t *testing.T) {
 				o := newOrg(t, providerNamed(provider), emulator.Modelled)
+				if provider == "salesforce" {
+					require.NoError(t, o.Update("Setup", "org", emulator.Record{"SetAuditFields": "true"}))
+				}
 				o.Inject(emulator.Fault{Kind: kind, Nth: 1})
 				_, err := o.start("").Exec(o.sql("INSERT INTO {table} ({name}, "+stamp+") VALUES ('Old', ?)"), time.Date(1995, 3, 4, 5, 6, 7, 0, time.UTC))
 				require.NoError(t, err)
