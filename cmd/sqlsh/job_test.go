@@ -29,7 +29,7 @@ func TestJobWritesAndSavesItsRows(t *testing.T) {
 	u := newUser(t, "salesforce")
 	u.write("a.csv", "\ufeffExternal_Id__c;Name\r", "1;=SUM(A1)\r", "2;\"a;\"\"b\"\"\"\r", "3;\r")
 	create := []string{"create", "--object", "Account", "--action", "upsert", "--external-id-field", "External_Id__c", "--file", "a.csv"}
-	job := u.job(3, append(create, "--succeeded", "ok.csv", "--failed", "bad.csv", "--unprocessed", "rest.csv")...)
+	job := u.job(3, append(create, "--line-ending", "CRLF", "--succeeded", "ok.csv", "--failed", "bad.csv", "--unprocessed", "rest.csv")...)
 	assert.Equal(t, jobState{job.ID, "JobComplete", 3, 1}, job)
 	assert.Equal(t, []string{"=SUM(A1)", `a;"b"`}, u.column("Account", "Name"))
 	assert.Contains(t, u.read("ok.csv"), `;"'=SUM(A1)"`+"\r\n")
@@ -40,15 +40,42 @@ func TestJobWritesAndSavesItsRows(t *testing.T) {
 	out, _ := u.run(3, "job", "results", job.ID)
 	assert.Equal(t, u.read("bad.csv"), out)
 
-	before := u.org.Counters().Requests
+	before := u.org.Counters().Writes
+	require.Positive(t, before)
 	for want, flags := range map[string][]string{
-		"exists already": {"--failed", "a.csv"}, "is a semicolon": {"--column-delimiter", "COMMA"}, "ends in crlf": {"--line-ending", "LF", "--failed", "new.csv"},
+		"exists already": {"--failed", "a.csv"}, "is a semicolon": {"--column-delimiter", "COMMA", "--failed", "new.csv"},
 	} {
 		_, said := u.run(1, append(append([]string{"job"}, create...), flags...)...)
 		assert.Contains(t, said, want)
 	}
-	assert.Equal(t, before, u.org.Counters().Requests)
+	assert.Equal(t, before, u.org.Counters().Writes)
 	assert.NoFileExists(t, filepath.Join(u.folder, "new.csv"))
+}
+
+func TestJobTakesFilesAsPeopleSaveThem(t *testing.T) {
+	u := newUser(t, "salesforce")
+	create := []string{"create", "--object", "Account", "--action", "upsert", "--external-id-field", "External_Id__c", "--file", "-", "--wait"}
+	for _, text := range []string{
+		"Accounts, 2026\n\n External_Id__c , name ,\r\n1, \"Acme, Inc\",\n,,\n  \r2,\"Zo\u00eb\r\nLtd\",\n",
+		"External_Id__c^Name\n1^Acme, Inc\n2^\"Zo\u00eb\r\nLtd\"",
+		"\"sf__Id\",\"sf__Error\",External_Id__c,Name\n\"\",\"X:y\",1,\"Acme, Inc\"\n,,2,\"Zo\u00eb\r\nLtd\"\n",
+	} {
+		u.stdin = text
+		assert.Equal(t, 2, u.job(0, create...).Processed)
+		assert.ElementsMatch(t, []string{"Acme, Inc", "Zo\u00eb\r\nLtd"}, u.column("Account", "Name"))
+	}
+	for text, want := range map[string]string{
+		"External_Id__c,Name\n3,Acme\n4,Acme, Inc\n": "line 3: the row has 3 cells",
+		"External_Id__c,,Name\n3,x,Acme\n":           "line 2 has a value in column 2",
+		"External_Id__c,Name\n3,Zo\xeb\n":            "--encoding",
+		"External_Id__c,Name\n":                      "no row",
+		"External_Id__c,Nmae\n3,Acme\n":              "Field name not found : Nmae",
+	} {
+		u.stdin = text
+		_, said := u.run(1, append([]string{"job"}, create...)...)
+		assert.Contains(t, said, want)
+	}
+	assert.Equal(t, 2, u.org.Count("Account"))
 }
 
 func TestQueriedRowsLoadBackUnchanged(t *testing.T) {

@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -17,15 +18,15 @@ func (f *File) readDelimited(t *text, opts Options, add func(*Row) error) error 
 		f.Separator, line = m[1][0], 2
 		_, _ = t.Discard(len(m[0]))
 	} else {
-		f.Separator = findSeparator(t, opts.Known)
+		f.Separator = findSeparator(t, cmp.Or(opts.Separators, ",;\t|"), opts.Known)
 	}
 	return f.readTable(newRecords(t, t, f.Separator, line).next, opts.Known, add)
 }
 
 // findSeparator returns the separator under which the text's start is most like a table.
-func findSeparator(t *text, known func(string) bool) (separator byte) {
+func findSeparator(t *text, candidates string, known func(string) bool) (separator byte) {
 	var best layout
-	for _, candidate := range []byte(",;\t|") {
+	for _, candidate := range []byte(candidates) {
 		// A fault only ends the sample, as it may be that of a wrong separator.
 		rows, _ := takeSample(newRecords(t, bytes.NewReader(t.head()), candidate, 1).next)
 		if l := findLayout(rows, known); separator == 0 || l.betterThan(best) {

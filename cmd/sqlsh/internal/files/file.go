@@ -42,6 +42,9 @@ const (
 type Options struct {
 	// Encoding is that of text with no byte-order mark. The default is UTF-8.
 	Encoding string
+	// Separators are those that delimited text may have, the likeliest first. By
+	// default they are the comma, semicolon, tab and pipe.
+	Separators string
 	// Sheet names a workbook's sheet. By default it is the one that holds the table.
 	Sheet string
 	// Known reports whether a cell is a header that the caller expects. It helps to
@@ -61,6 +64,10 @@ type Row struct {
 	Problem string
 	// Failed lists the cells that hold a workbook's error, such as #REF!, for a value.
 	Failed []int
+	// AfterGap is true if an empty row stands before this one.
+	AfterGap bool
+
+	short bool // its only Problem is that it ends early
 }
 
 // File is a table that has been read. It must be closed.
@@ -77,7 +84,8 @@ type File struct {
 	// Notes tell the user what was chosen or passed over, such as a title.
 	Notes []string
 
-	spool *spool
+	spool  *spool
+	ragged raggedness
 }
 
 // Open reads the file at path, or stdin if path is "-".
@@ -139,7 +147,9 @@ func isJSONName(path string) bool {
 }
 
 // Rows yields the rows in order. A Row and its slices are reused for the next.
-func (f *File) Rows() iter.Seq2[*Row, error] { return f.spool.rows(len(f.Header)) }
+func (f *File) Rows() iter.Seq2[*Row, error] {
+	return f.spool.rows(len(f.Header), f.ragged.habitual())
+}
 
 // Digest identifies the header and the rows.
 func (f *File) Digest() string { return f.spool.digest(f.Header) }

@@ -25,7 +25,7 @@ func Command(a *app.App) *cobra.Command {
 		Short: "Run your own CSV file or query as a Salesforce Bulk API 2.0 job",
 		Long: `Run your own CSV file or query as a Salesforce Bulk API 2.0 job.
 
-Salesforce alone reads the file: nothing is converted, looked up or journalled.
+Salesforce alone reads the values: nothing is converted, looked up or journalled.
 For that, use sqlsh import.`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(_ *cobra.Command, args []string) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -95,7 +96,7 @@ func (f *follower) print(jobs []connectors.FileJob) error {
 
 func verdict(jobs []connectors.FileJob) error {
 	if i := slices.IndexFunc(jobs, func(j connectors.FileJob) bool { return !j.Completed }); i >= 0 {
-		return fmt.Errorf("job %s did not get to its last row: it is %s", jobs[i].ID, jobs[i].State)
+		return fmt.Errorf("job %s did not get to its last row: it is %s", jobs[i].ID, strings.TrimSuffix(jobs[i].State+", with "+jobs[i].Message, ", with "))
 	}
 	var failed int64
 	for _, job := range jobs {

@@ -129,15 +129,21 @@ func (s *saver) copy(ctx context.Context, client *driver.Client, id string, t *t
 	go func() { download.CloseWithError(client.JobRows(ctx, id, t.set, download)) }()
 
 	text := bufio.NewReader(rows)
-	header, l, err := readHeader(text)
+	header, err := text.ReadString('\n')
+	var delimiter byte
+	if i := strings.IndexAny(header, delimiters); i >= 0 {
+		delimiter = header[i]
+	}
 	switch {
-	case err != nil || header == "":
+	case err != nil && !errors.Is(err, io.EOF):
 		return err
+	case header == "":
+		return nil
 	case t.header == "":
 		t.header = header
-		return copyCells(out, io.MultiReader(strings.NewReader(header), text), l, edit)
+		return copyCells(out, io.MultiReader(strings.NewReader(header), text), delimiter, edit)
 	case header != t.header:
 		return errors.New("its columns differ from those of the first job; save each job's rows in a file of their own")
 	}
-	return copyCells(out, text, l, edit)
+	return copyCells(out, text, delimiter, edit)
 }

@@ -1,20 +1,14 @@
 package job
 
 import (
-	"bufio"
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/crmbulk/crmbulk/cmd/sqlsh/internal/app"
 	"github.com/crmbulk/crmbulk/cmd/sqlsh/internal/files"
@@ -33,7 +27,7 @@ var (
 type spec struct {
 	object, action, externalID string
 	delimiter, lineEnding      string
-	file, query                string
+	file, encoding, query      string
 }
 
 func (s *spec) addFlags(command *cobra.Command) {
@@ -41,6 +35,7 @@ func (s *spec) addFlags(command *cobra.Command) {
 	flags.StringVar(&s.object, "object", "", "the `object` to write, such as Account")
 	flags.StringVar(&s.externalID, "external-id-field", "", "the `field` by which an upsert finds records")
 	flags.StringVar(&s.file, "file", "", "the CSV `file`, with field names as its header; - for standard input")
+	flags.StringVar(&s.encoding, "encoding", "", "the file's `encoding`, such as windows-1252 (default: UTF-8, or as a byte-order mark says)")
 	flags.StringVar(&s.query, "query", "", "the `SOQL` of a query")
 	choice := func(value *string, flag string, choices []string, more string) {
 		flags.StringVar(value, flag, "", strings.Join(choices, ", ")+more)
@@ -48,7 +43,7 @@ func (s *spec) addFlags(command *cobra.Command) {
 	}
 	choice(&s.action, "action", actions, "")
 	choice(&s.delimiter, "column-delimiter", delimiterNames, " (default: as the file's header, else comma)")
-	choice(&s.lineEnding, "line-ending", lineEndings, " (default: as the file's header, else lf)")
+	choice(&s.lineEnding, "line-ending", lineEndings, ", for the upload and the saved rows (default: lf)")
 }
 
 // check refuses flags that make no job, and puts the others in one spelling.
@@ -76,67 +71,36 @@ func (s *spec) check() error {
 }
 
 func (s *spec) create(ctx context.Context, a *app.App, client *driver.Client) ([]connectors.FileJob, error) {
-	var own layout
-	var file io.Reader
-	if s.file != "" {
-		spool, err := files.NewTemp()
-		if err != nil {
-			return nil, err
-		}
-		defer spool.Close()
-		if own, err = s.read(spool, a.Stdin); err != nil {
-			return nil, fmt.Errorf("%s: %w", s.file, err)
-		}
-		if _, err := spool.Seek(0, io.SeekStart); err != nil {
-			return nil, err
-		}
-		file = spool
-	}
 	job := connectors.FileJobSpec{
-		Object: s.object, Action: connectors.JobAction(s.action), ExternalIDField: s.externalID, Query: s.query, CSV: file,
-		ColumnDelimiter: rune(own.delimiter), CRLF: cmp.Or(s.lineEnding, own.lineEnding) == "crlf",
+		Object: s.object, Action: connectors.JobAction(s.action), ExternalIDField: s.externalID, Query: s.query, CRLF: s.lineEnding == "crlf",
 	}
 	if s.delimiter != "" {
 		job.ColumnDelimiter = rune(delimiters[slices.Index(delimiterNames, s.delimiter)])
 	}
-	return client.CreateJobs(ctx, job)
-}
-
-// read copies the file without the apostrophes that keep saved rows from being formulas.
-// It refuses flags that the header contradicts, since every row would be misread.
-func (s *spec) read(to io.Writer, stdin io.Reader) (layout, error) {
-	in := stdin
-	if s.file != "-" {
-		f, err := os.Open(s.file)
-		if err != nil {
-			return layout{}, err
-		}
-		defer f.Close()
-		in = f
+	if s.file == "" {
+		return client.CreateJobs(ctx, job)
 	}
-	text := bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(encoding.Nop.NewDecoder())))
-	header, own, err := readHeader(text)
+	opts := files.Options{Encoding: s.encoding, Separators: delimiters}
+	// The fields only help to find the header. Whatever hides them, the job will meet and report.
+	if object, err := client.Describe(ctx, s.object); err == nil {
+		opts.Known = func(header string) bool { return namesField(object, header) }
+	}
+	file, err := files.Open(ctx, s.file, a.Stdin, opts)
 	if err != nil {
-		return own, err
+		return nil, err
 	}
-	if strings.TrimSpace(header) == "" {
-		return own, errors.New("the first line is empty; it must hold the fields' names")
+	defer file.Close()
+	for _, note := range file.Notes {
+		a.Say("%s", note)
 	}
-	if i := strings.IndexByte(delimiters, own.delimiter); i >= 0 && s.delimiter != "" && s.delimiter != delimiterNames[i] {
-		return own, fmt.Errorf("the header's delimiter is a %s; leave out --column-delimiter %s", delimiterNames[i], s.delimiter)
+	upload, err := files.NewTemp()
+	if err != nil {
+		return nil, err
 	}
-	if own.lineEnding != "" && s.lineEnding != "" && s.lineEnding != own.lineEnding {
-		return own, fmt.Errorf("the header ends in %s; leave out --line-ending %s", own.lineEnding, s.lineEnding)
+	defer upload.Close()
+	if err := s.rewrite(upload, file, &job); err != nil {
+		return nil, fmt.Errorf("%s: %w", file.Name, err)
 	}
-	if _, err := io.WriteString(to, header); err != nil {
-		return own, err
-	}
-	return own, copyCells(to, text, own, unguard)
-}
-
-func unguard(cell string) string {
-	if bare, ok := strings.CutPrefix(cell, "'"); ok && files.Guard(bare) == cell {
-		return bare
-	}
-	return cell
+	job.CSV = io.NewSectionReader(upload, 0, math.MaxInt64)
+	return client.CreateJobs(ctx, job)
 }
