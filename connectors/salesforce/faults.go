@@ -27,6 +27,13 @@ func hasKind(err error, kind connectors.FaultKind) bool {
 	return ok && f.Kind == kind
 }
 
+// refusedForGood reports whether this org or user lacks a call, however often it is tried.
+func refusedForGood(err error) bool {
+	f := connectors.AsFault(err)
+	return f.Kind != connectors.Quota && f.Kind != connectors.Throttled &&
+		slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound}, f.Status)
+}
+
 // requestFault names the fault of a reply that is not a success.
 func requestFault(reply *httpapi.Reply) *connectors.Fault {
 	if reply.Status == statusNoRoute {

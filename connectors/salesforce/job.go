@@ -3,7 +3,6 @@ package salesforce
 import (
 	"context"
 	"io"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,11 +48,10 @@ type jobKind struct {
 // refusal is of the job as such. From then on such rows do not fit a job, and
 // the retry takes them through Collections.
 func (c *Connector) fallBack(req *connectors.Request, err error) error {
-	f := connectors.AsFault(err)
-	refused := f.Status == http.StatusBadRequest || f.Status == http.StatusForbidden || f.Status == http.StatusNotFound
-	if !refused || f.Kind == connectors.Quota || f.Kind == connectors.Throttled {
+	if !refusedForGood(err) {
 		return err
 	}
+	f := connectors.AsFault(err)
 	c.jobless.Store(jobKind{req.Table.Name, req.Op}, true)
 	return connectors.Faultf(connectors.Unfit, f.Code, "Salesforce refuses a job, so the rows go by Collections: %s", f.Message)
 }

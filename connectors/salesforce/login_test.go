@@ -102,6 +102,19 @@ func TestOrgOfAUserWhoCannotSeeTheSetup(t *testing.T) {
 	assert.Equal(t, "00DQx00000aB3cDMAS", org.ID)
 }
 
+func TestOrgThatHidesItsIDGoesByItsHost(t *testing.T) {
+	hiding := func(status int, objects string) (connectors.Org, error) {
+		s := wiretest.NewScript(t).On("GET /query", 400, `[{"message":"sObject type 'Organization' is not supported.","errorCode":"INVALID_TYPE"}]`).
+			On("GET /userinfo", 403, "Missing_OAuth_Token").On("GET /sobjects", status, objects)
+		return orgOf(t, connectors.Config{URL: site, AccessToken: "given-token"}, s)
+	}
+	org, err := hiding(200, `{"sobjects":[]}`)
+	require.NoError(t, err)
+	assert.Equal(t, connectors.Org{ID: "acme.my.salesforce.com", Name: "acme.my.salesforce.com"}, org)
+	_, err = hiding(404, "no such page")
+	assert.ErrorContains(t, err, "404")
+}
+
 func TestRefusedSettings(t *testing.T) {
 	for want, cfg := range map[string]connectors.Config{
 		"no login":          {URL: site},

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -104,39 +103,6 @@ func (*Connector) Service() connectors.Service {
 
 // Close implements connectors.Connector.
 func (c *Connector) Close() { c.client.Close() }
-
-// Org implements connectors.Connector.
-func (c *Connector) Org(ctx context.Context) (connectors.Org, error) {
-	var answer struct {
-		Records []struct {
-			ID string `json:"Id"`
-		} `json:"records"`
-		ID string `json:"organization_id"`
-	}
-	err := c.get(ctx, c.queryURL("SELECT Id FROM Organization"), &answer)
-	if len(answer.Records) > 0 {
-		answer.ID = answer.Records[0].ID
-	} else if err == nil || hasKind(err, connectors.NotFound) {
-		// Users who may not view the setup cannot see that object.
-		err = c.get(ctx, "/services/oauth2/userinfo", &answer)
-	}
-	if err != nil {
-		return connectors.Org{}, err
-	}
-	id, err := normalizeID(answer.ID)
-	if err != nil {
-		return connectors.Org{}, connectors.Faultf(connectors.Denied, httpapi.CodeBadReply, "Salesforce did not tell the org's id; check Url")
-	}
-	base, err := c.client.BaseURL(ctx)
-	if err != nil {
-		return connectors.Org{}, err
-	}
-	org := connectors.Org{ID: id, Name: base}
-	if u, err := url.Parse(base); err == nil {
-		org.Name = u.Host
-	}
-	return org, nil
-}
 
 // Limits implements connectors.Connector. The daily API calls come first.
 func (c *Connector) Limits(ctx context.Context) ([]connectors.Limit, error) {
