@@ -137,6 +137,23 @@ func isEmail(t *connectors.Table, c *connectors.Column) bool {
 
 func normalEmail(s string) (string, error) { return strings.ToLower(strings.TrimSpace(s)), nil }
 
+// addSensitive adds the properties that the usual list leaves out. They are not read:
+// HubSpot may drop them from a reply without a word, and they would pass for NULL.
+func (c *connector) addSensitive(ctx context.Context, t *connectors.Table) error {
+	sensitive, err := list[property](ctx, c, httpapi.Request{URL: c.path("properties", t.Wire) + "?dataSensitivity=sensitive"})
+	if err != nil && !unlisted(err) {
+		return err
+	}
+	for _, p := range sensitive.Results {
+		if t.Column(p.Name) == nil {
+			column := p.column()
+			column.WriteOnly = true
+			t.Columns = append(t.Columns, column)
+		}
+	}
+	return nil
+}
+
 type pipeline struct {
 	ID     string     `json:"id"`
 	Label  string     `json:"label"`

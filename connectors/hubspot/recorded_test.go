@@ -55,7 +55,7 @@ func exchange(t *testing.T, name string) reply {
 
 func TestRecordedContactProperties(t *testing.T) {
 	s := newStub(t)
-	s.answer(exchange(t, "properties-contacts"))
+	s.answer(exchange(t, "properties-contacts"), noSensitive)
 	s.use("0-1")
 	assert.Equal(t, "contacts", s.table.Name)
 	assert.True(t, s.table.Key(s.column("email")).Unique)
@@ -81,14 +81,14 @@ func TestRecordedContactProperties(t *testing.T) {
 func TestRecordedDealStages(t *testing.T) {
 	s := newStub(t)
 	properties := body(t, 200, "properties-deals-sample")
-	s.answer(properties, body(t, 200, "pipelines-deals"))
+	s.answer(properties, noSensitive, body(t, 200, "pipelines-deals"))
 	s.use("deals")
 	stage, fault := c.Format{}.Convert(s.column("dealstage").Under("default"), c.TextInput("closed won"))
 	assert.Nil(t, fault)
 	assert.EqualValues(t, "closedwon", stage)
 	assert.Equal(t, "pipeline", s.column("dealstage").OptionsUnder)
 
-	s.answer(properties, exchange(t, "403-no-category"))
+	s.answer(properties, noSensitive, exchange(t, "403-no-category"))
 	s.use("deals")
 	_, fault = c.Format{}.Convert(s.column("dealstage"), c.TextInput("closedwon"))
 	assert.Nil(t, fault, "a property that lists no options accepts a valid stage")

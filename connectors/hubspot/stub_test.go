@@ -57,9 +57,11 @@ const someProperties = `{"results":[
  {"name":"status","type":"enumeration","fieldType":"select","options":[{"value":"NEW"},{"value":"OPEN"}]},
  {"name":"lifecyclestage","type":"enumeration","options":[{"value":"customer","displayOrder":1},{"value":"lead","displayOrder":0}]}]}`
 
+var noSensitive = ok(`{"results":[]}`)
+
 // newStub returns a connector that has described contacts.
 func newStub(t *testing.T) *stub {
-	s := &stub{script: []reply{ok(someProperties)}}
+	s := &stub{script: []reply{ok(someProperties), noSensitive}}
 	c, err := hubspot.New(connectors.Config{URL: "http://127.0.0.1:1", AccessToken: "pat-na1-secret", Transport: s})
 	require.NoError(t, err)
 	s.session = session{t: t, Connector: c}

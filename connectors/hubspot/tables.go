@@ -158,6 +158,9 @@ func (c *connector) describe(ctx context.Context, o *objectType, types []objectT
 		return nil, err
 	}
 	t := newTable(o, properties.Results)
+	if err := c.addSensitive(ctx, t); err != nil {
+		return nil, err
+	}
 	if err := c.addPipelines(ctx, t); err != nil {
 		return nil, err
 	}

@@ -27,9 +27,23 @@ func TestSettingsThatCannotBeHonoured(t *testing.T) {
 	}
 }
 
+func TestSensitivePropertiesAreWrittenAndNotRead(t *testing.T) {
+	s := newStub(t)
+	usual := len(s.table.Columns)
+	s.answer(ok(someProperties), ok(`{"results":[{"name":"email","type":"string"},{"name":"passport","type":"string"}]}`))
+	s.use("contacts")
+	assert.Len(t, s.table.Columns, usual+1)
+	assert.True(t, s.column("passport").Updatable && s.column("passport").WriteOnly)
+	assert.False(t, s.column("email").WriteOnly)
+
+	s.answer(ok(someProperties), reply{status: 403, body: `{"category":"MISSING_SCOPES","message":"no scope"}`})
+	s.use("contacts")
+	assert.Len(t, s.table.Columns, usual)
+}
+
 func TestCreateOnTheWire(t *testing.T) {
 	s := newStub(t)
-	assert.Equal(t, []string{"GET /crm/properties/2026-09/contacts"}, s.calls, "a standard table costs one call")
+	assert.Equal(t, []string{"GET /crm/properties/2026-09/contacts", "GET /crm/properties/2026-09/contacts?dataSensitivity=sensitive"}, s.calls)
 	s.answer(ok(`{"results":[{"id":"3","objectWriteTraceId":"2"},{"id":"1","objectWriteTraceId":"0"},{"id":"2","objectWriteTraceId":"1"}]}`))
 	results := s.send(c.Insert, "",
 		s.row("", `firstname=A"\`, "lastname=", "seen=2031-04-09T14:05:00Z"), s.row("", "colours=;blue;red"), s.row("", "company=Acme", "associated_company=501"))
@@ -166,7 +180,7 @@ func TestNewLinkKeepsThePairsLabels(t *testing.T) {
 
 func TestOneOfSeveralLinksIsNotReplacedByGuess(t *testing.T) {
 	s := newStub(t)
-	s.answer(ok(someProperties))
+	s.answer(ok(someProperties), noSensitive)
 	s.use("deals")
 	const types = `"associationTypes":[{"category":"HUBSPOT_DEFINED","typeId":3}]`
 	s.answer(ok(`{"results":[{"from":{"id":"1"},"to":[{"toObjectId":5,` + types + `},{"toObjectId":6,` + types + `}]}]}`))
