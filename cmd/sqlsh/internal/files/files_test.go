@@ -69,6 +69,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"spaces":               " name , city\n \"Müller, Söhne\" ,\u00a0Köln \n044, \n",
 		"trailing separators":  "name,city,\n\"Müller, Söhne\",Köln,\n044,,\n",
 		"also on rows only":    "name,city\n\"Müller, Söhne\",Köln,\n044,,\n",
+		"text as a formula":    "name,city\n\"=\"\"Müller, Söhne\"\"\",Köln\n=\"044\",=\"\"\n",
 		"joined files":         "name,city\n\"Müller, Söhne\",Köln\nname,city\n044,\n",
 		"accents apart":        "name,city\n\"Mu\u0308ller, So\u0308hne\",Ko\u0308ln\n044,\n",
 		"JSON Lines":           "{\"name\":\"M\\u00fcller, Söhne\",\"city\":\"Köln\"}\r\n\n{\"name\":\"044\"}",
@@ -95,6 +96,21 @@ func TestValuesAreKept(t *testing.T) {
 	} {
 		assert.Equal(t, want, table(t, content, files.Options{Known: known}))
 	}
+}
+
+func TestShortRows(t *testing.T) {
+	for rows, want := range map[string][]string{
+		"a,b,c,d\ne,f\ng\nh,i,j\n":   {"a|b|c|d", "e|f||", "g|||", "h|i|j|"},
+		"a,b,c,d\ne,f,g\n":           {"a|b|c|d", "e|f|g||problem"},
+		"a,b,,\ne,f\ng,h\n":          {"a|b||", "e|f|||problem", "g|h|||problem"},
+		"a,cut\nin two,c,d\ne,f,g,h": {"a|cut|||problem", "in two|c|d||problem", "e|f|g|h"},
+	} {
+		assert.Equal(t, want, table(t, "name,city,x,y\n"+rows, files.Options{Known: known})[1:])
+	}
+}
+
+func TestARecordOfColumnNamesIsNoHeader(t *testing.T) {
+	assert.Equal(t, []string{"|name|kind|via|note", "0|Acme|Email|City|x"}, table(t, ",name,kind,via,note\n0,Acme,Email,City,x\n", files.Options{Known: known}))
 }
 
 func TestEncodings(t *testing.T) {

@@ -19,7 +19,7 @@ const sampleRows = 50
 
 // takeSample copies the first rows that are not empty.
 func takeSample(next source) (rows []*Row, err error) {
-	for size := 0; len(rows) < sampleRows && size < MaxRowBytes; {
+	for size, gap := 0, false; len(rows) < sampleRows && size < MaxRowBytes; {
 		row, err := next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -27,8 +27,9 @@ func takeSample(next source) (rows []*Row, err error) {
 			return rows, err
 		}
 		if row.reach() > 0 {
-			rows = append(rows, &Row{Line: row.Line, Cells: slices.Clone(row.Cells), Failed: slices.Clone(row.Failed)})
+			rows = append(rows, &Row{Line: row.Line, Cells: slices.Clone(row.Cells), Failed: slices.Clone(row.Failed), AfterGap: gap || row.AfterGap})
 		}
+		gap = row.reach() == 0
 		for _, cell := range row.Cells {
 			size += len(cell.Text)
 		}
@@ -85,14 +86,15 @@ func findLayout(rows []*Row, known func(string) bool) (l layout) {
 }
 
 // knownHeader returns the first row with a known name, or -1. It passes over a title
-// or a note that happens to be such a name: a later row then has more cells and more names.
+// or a note that happens to be such a name: a later row then has more cells and more names,
+// and either is mostly names or twice as full. A record that holds a few names is neither.
 func knownHeader(rows []*Row, known func(string) bool) int {
 	header, names, cells := -1, 0, 0
 	if known == nil {
 		return header
 	}
 	for i, row := range rows {
-		if n, filled := row.count(known), row.count(anyText); n > names && filled > cells {
+		if n, filled := row.count(known), row.count(anyText); n > names && filled > cells && (2*n > filled || filled >= 2*cells) {
 			header, names, cells = i, n, filled
 		}
 	}
@@ -137,7 +139,8 @@ func (f *File) readTable(next source, known func(string) bool, add func(*Row) er
 	if l.header > 0 {
 		f.Notes = append(f.Notes, fmt.Sprintf("The header is on line %d; what stands above it is skipped.", header.Line))
 	}
-	for sample = sample[l.header+1:]; ; {
+	sample = sample[l.header+1:]
+	for gap := false; ; {
 		var row *Row
 		if len(sample) > 0 {
 			row, sample = sample[0], sample[1:]
@@ -149,8 +152,12 @@ func (f *File) readTable(next source, known func(string) bool, add func(*Row) er
 		reach := row.reach()
 		// Files that were joined end to end repeat their header.
 		if reach == 0 || reach == l.width && reach > 1 && slices.Equal(row.Cells[:reach], header.Cells[:reach]) {
+			gap = true
 			continue
 		}
+		row.AfterGap, gap = row.AfterGap || gap, false
+		row.short = f.Format == Delimited && len(row.Cells) < l.width
+		f.ragged.add(len(row.Cells), reach, l.width)
 		switch n := len(row.Cells); {
 		case f.Format == Delimited && (reach > l.width || n != len(header.Cells) && n != l.usual):
 			row.Problem = fmt.Sprintf("the row has %d cells and the header %d; give a cell for each header, and put quotes around a value that holds %q", n, l.width, string(f.Separator))

@@ -30,13 +30,15 @@ func (s *sheetRows) next() (*Row, error) {
 				return nil, fmt.Errorf("row %d has more than %d MB", s.row.Line, MaxRowBytes>>20)
 			}
 		case s.opens("row"):
-			s.row = Row{Line: s.row.Line + 1, Cells: s.row.Cells[:0]}
+			following := s.row.Line + 1
+			s.row = Row{Line: following, Cells: s.row.Cells[:0]}
 			for key, value := s.attribute(); key != nil; key, value = s.attribute() {
 				if string(key) == "r" {
 					s.row.Line = int64(atoi(value))
 					break
 				}
 			}
+			s.row.AfterGap = s.row.Line > following
 		case s.closes("row"):
 			return &s.row, nil
 		case s.closes("worksheet"):

@@ -14,7 +14,7 @@ import (
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
-// spool keeps rows on disk. A row is its size, its line, its problem, and then
+// spool keeps rows on disk. A row is its size, its line, its flags, its problem, and then
 // each cell's kind and text. The rows of one spool never outlive the process.
 type spool struct {
 	file   *Temp
@@ -26,6 +26,12 @@ type spool struct {
 const (
 	failedBit  = 0x80
 	bufferSize = 256 << 10
+)
+
+// A row's flags.
+const (
+	afterGapBit = 1 << iota
+	shortBit
 )
 
 func newSpool() (*spool, error) {
@@ -40,7 +46,14 @@ func newSpool() (*spool, error) {
 
 func (s *spool) add(row *Row) error {
 	b := binary.LittleEndian.AppendUint64(append(s.record[:0], 0, 0, 0, 0), uint64(row.Line))
-	b = appendText(b, row.Problem)
+	var flags byte
+	if row.AfterGap {
+		flags |= afterGapBit
+	}
+	if row.short {
+		flags |= shortBit
+	}
+	b = appendText(append(b, flags), row.Problem)
 	for i, cell := range row.Cells {
 		kind := byte(cell.Kind)
 		if slices.Contains(row.Failed, i) {
@@ -67,7 +80,8 @@ func (s *spool) digest(header []string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(s.hash.Sum(nil), "%q", header)))
 }
 
-func (s *spool) rows(width int) iter.Seq2[*Row, error] {
+// rows pads each row to the width. If ragged, a short row has no Problem.
+func (s *spool) rows(width int, ragged bool) iter.Seq2[*Row, error] {
 	return func(yield func(*Row, error) bool) {
 		r := bufio.NewReaderSize(io.NewSectionReader(s.file, 0, math.MaxInt64), bufferSize)
 		var row Row
@@ -89,13 +103,16 @@ func (s *spool) rows(width int) iter.Seq2[*Row, error] {
 			row.Line, row.Cells, row.Failed = int64(binary.LittleEndian.Uint64(b)), row.Cells[:0], row.Failed[:0]
 			// One string for the row, so that a cell that is kept holds on to no other row.
 			var rest string
-			for row.Problem, rest = cutText(string(b[8:])); rest != ""; {
+			for row.Problem, rest = cutText(string(b[9:])); rest != ""; {
 				if rest[0]&failedBit != 0 {
 					row.Failed = append(row.Failed, len(row.Cells))
 				}
 				cell := connectors.Input{Kind: connectors.InputKind(rest[0] &^ failedBit)}
 				cell.Text, rest = cutText(rest[1:])
 				row.Cells = append(row.Cells, cell)
+			}
+			if row.AfterGap = b[8]&afterGapBit != 0; ragged && b[8]&shortBit != 0 {
+				row.Problem = ""
 			}
 			for len(row.Cells) < width {
 				row.Cells = append(row.Cells, connectors.Input{})

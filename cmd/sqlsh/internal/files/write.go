@@ -21,9 +21,13 @@ func Guard(s string) string {
 	return s
 }
 
+// unguard also opens ="007", by which exports keep a spreadsheet from changing a text.
 func unguard(s string) string {
-	if s != "" && s[0] == '\'' && risky(s[1:]) {
+	switch n := len(s); {
+	case n > 0 && s[0] == '\'' && risky(s[1:]):
 		return s[1:]
+	case n > 2 && s[:2] == `="` && strings.IndexByte(s[2:], '"') == n-3:
+		return s[2 : n-1]
 	}
 	return s
 }

@@ -1,0 +1,29 @@
+package files
+
+// raggedness gathers whether a text file's writer leaves off the empty cells at the end
+// of a row. If it does not, a short row has lost a cell, and nothing tells which.
+type raggedness struct {
+	// padded is true once a row has ended with an empty cell.
+	padded bool
+	// short counts the short rows that nothing else explains. A note has one cell, and
+	// the halves of a row that a line break has cut make a whole one.
+	short    int
+	previous int // the cells of the row before, if it was short
+}
+
+// add takes a row of so many cells, of which the first reach end with a value.
+func (r *raggedness) add(cells, reach, width int) {
+	r.padded = r.padded || reach < cells
+	switch previous := r.previous; {
+	case cells >= width:
+		cells = 0
+	case previous > 0 && previous+cells-1 == width:
+		r.short, cells = r.short-1, 0
+	case cells > 1:
+		r.short++
+	}
+	r.previous = cells
+}
+
+// habitual reports whether short rows are the file's habit.
+func (r *raggedness) habitual() bool { return !r.padded && r.short > 1 }
