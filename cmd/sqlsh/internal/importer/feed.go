@@ -17,6 +17,7 @@ import (
 const (
 	codeBadRow  = "BAD_ROW"
 	codeBadCell = "CELL_ERROR"
+	codeDoubt   = "DOUBTFUL"
 )
 
 // feed turns a file's rows into a load's. It gives the same rows each time.
@@ -24,6 +25,7 @@ type feed struct {
 	file   *files.File
 	fields []*field
 	opts   *options
+	strays strays
 }
 
 // entry is a row of the file with what the load is given for it, or else its refusal.
@@ -36,19 +38,18 @@ type entry struct {
 // entries yields the rows. An entry is reused for the next.
 func (f *feed) entries() iter.Seq2[*entry, error] {
 	return func(yield func(*entry, error) bool) {
-		e, number := &entry{inputs: make([]connectors.Input, len(f.fields))}, int64(0)
-		status, id := slices.Index(f.file.Header, statusHeader), slices.Index(f.file.Header, idHeader)
+		e := &entry{inputs: make([]connectors.Input, len(f.fields))}
+		status, id, reason := slices.Index(f.file.Header, statusHeader), slices.Index(f.file.Header, idHeader), slices.Index(f.file.Header, errorHeader)
 		for row, err := range f.file.Rows() {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			e.Row, number = row, number+1
-			e.refusal = f.fill(e)
-			switch {
-			case status < 0 && number == f.file.Count && number > 1 && isTotals(row):
-				e.refusal = connectors.Faultf(connectors.Invalid, codeBadRow, "the last row looks like a row of totals; if it is a record, import it from the file of rejected rows")
-			case f.opts.op == connectors.Insert && status >= 0 && id >= 0 && row.Cells[status].Text == bulkexec.Rejected.String() && row.Cells[id].Text != "":
+			e.Row = row
+			if e.refusal = f.fill(e); e.refusal == nil {
+				e.refusal = f.doubts(row, reason)
+			}
+			if f.opts.op == connectors.Insert && status >= 0 && id >= 0 && row.Cells[status].Text == bulkexec.Rejected.String() && row.Cells[id].Text != "" {
 				e.refusal = connectors.Faultf(connectors.Invalid, codeBadRow, "the row has a record already, which lacks only a later step; complete it with --op update, and --map %s to the id column", idHeader)
 			}
 			if !yield(e, nil) {
@@ -89,25 +90,33 @@ func (f *feed) fill(e *entry) *connectors.Fault {
 	return nil
 }
 
-var (
-	totalsLabel = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|合計|合计)( *\(.*\))?:?$`)
-	amount      = regexp.MustCompile(`^[-+(]?\p{Sc}? ?\d[\d.,'\p{Zs}]*\p{Sc}?\)?$`)
-)
+// rounded is a long number as Excel saves it in a CSV file, with six digits left.
+var rounded = regexp.MustCompile(`^\d([.,]\d{1,5})?E\+[1-3]\d$`)
 
-// isTotals reports whether a row holds a word such as Total, and else only amounts.
-func isTotals(row *files.Row) bool {
-	labels, amounts := 0, 0
-	for _, cell := range row.Cells {
-		switch {
-		case totalsLabel.MatchString(cell.Text):
-			labels++
-		case amount.MatchString(cell.Text):
-			amounts++
-		case cell.Text != "":
-			return false
+// doubt rejects a row that is likely, not sure, to be wrong.
+func doubt(format string, args ...any) *connectors.Fault {
+	return connectors.Faultf(connectors.Invalid, codeDoubt, format+"; if it is right as it is, clear its %s in the file of rejected rows", append(args, errorHeader)...)
+}
+
+// doubts returns the fault of a row that seems to be no record, or to have been damaged.
+// Among rejects, where the rows around it are missing, the earlier verdict on a stray row
+// stands until the user clears it.
+func (f *feed) doubts(row *files.Row, reason int) *connectors.Fault {
+	if reason < 0 {
+		if fault := f.strays.fault(row.Line); fault != nil {
+			return fault
+		}
+	} else if earlier := row.Cells[reason].Text; earlier == "" {
+		return nil
+	} else if message, ok := strings.CutSuffix(earlier, " ("+codeDoubt+")"); ok && strings.HasPrefix(message, strayPrefix) {
+		return &connectors.Fault{Code: codeDoubt, Message: message}
+	}
+	for _, field := range f.fields {
+		if text := row.Cells[field.cell].Text; field.column.Type == connectors.Text && len(text) <= len("1.23457E+11") && strings.Contains(text, "E+") && rounded.MatchString(text) {
+			return doubt("%q looks like a long number that a spreadsheet has rounded; import the .xlsx, or save the column as text", text).On(field.param.Column)
 		}
 	}
-	return labels == 1 && amounts > 0
+	return nil
 }
 
 // portable respells a cell so that it means the same in a text file that lacks the

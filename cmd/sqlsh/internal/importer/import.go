@@ -106,7 +106,7 @@ func (r *run) prepare(ctx context.Context, file *files.File, m *matcher) error {
 	if err != nil {
 		return err
 	}
-	r.feed = &feed{file, fields, r.opts}
+	r.feed = &feed{file: file, fields: fields, opts: r.opts}
 	if err := r.bind(ctx, m.table); err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (r *run) prepare(ctx context.Context, file *files.File, m *matcher) error {
 	}
 	config := r.client.Config()
 	format := connectors.Format{DateOrder: cmp.Or(r.opts.dateOrder, config.DateOrder), Zone: config.TimeZone, DecimalMark: decimalMarks[r.opts.decimalMark]}
-	remarks, err := survey(file, fields, r.opts, format)
+	remarks, err := survey(r.feed, format)
 	if err != nil {
 		return err
 	}

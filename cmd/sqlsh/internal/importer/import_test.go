@@ -3,6 +3,7 @@ package importer_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -131,7 +132,7 @@ func TestDatesKeepTheirDayAndABadOneCostsOnlyItsRow(t *testing.T) {
 	got, _ := d.load(3, "a.csv", "contact", "--results", "r.csv")
 	assert.Equal(t, counts{Written: 2, Rejected: 1}, got)
 	r := d.readCSV("r.csv")
-	assert.Equal(t, []string{"lastname", "birthdate", "crmbulk_line", "crmbulk_status", "crmbulk_id", "crmbulk_error"}, r[0])
+	assert.Equal(t, []string{"lastname", "birthdate", "crmbulk_line", "crmbulk_status", "crmbulk_id", "crmbulk_error", "crmbulk_load"}, r[0])
 	assert.Equal(t, []string{"B", "2026-02-30", "3", "rejected", ""}, r[2][:5])
 	assert.ElementsMatch(t, []string{"A|2022-03-25|" + r[1][4], "C|2022-03-25|" + r[3][4]}, d.values("contact", "lastname", "birthdate", "contactid"))
 }
@@ -191,6 +192,31 @@ func TestRowsThatAreNoRecords(t *testing.T) {
 	assert.Zero(t, got)
 	assert.Contains(t, said, "only a header")
 	assert.Contains(t, d.refused(1, "b.csv", "account", "--strict"), "only a header")
+}
+
+func TestAReportsTotalsAndNotesAreNoRecords(t *testing.T) {
+	d := dynamics(t)
+	d.write("a.csv", "name;revenue", "A;1.000,5", "B;2", "Subtotal;1.002,5", "C;4", "Total;9", "D;5", "Subtotal;18", "E;1", ";1.021,5", "", "Confidential;", "By Pat;")
+	got, _ := d.load(3, "a.csv", "account")
+	assert.Equal(t, counts{Written: 6, Rejected: 5}, got)
+	assert.ElementsMatch(t, []string{"A", "B", "C", "Total", "D", "E"}, d.values("account", "name"))
+
+	got, _ = d.load(3, "a.rejects.csv", "account")
+	assert.Equal(t, counts{Rejected: 5}, got, "until the user says otherwise")
+	d.write("a.rejects.csv", regexp.MustCompile(`(Confidential.*)".*"`).ReplaceAllString(d.read("a.rejects.csv"), "$1"))
+	got, _ = d.load(3, "a.rejects.csv", "account")
+	assert.Equal(t, counts{Written: 1, Rejected: 4}, got)
+}
+
+func TestCodesThatASpreadsheetHasRounded(t *testing.T) {
+	d := dynamics(t)
+	d.write("a.csv", "name,telephone1,revenue", "A,4.93012E+12,", "B,1E5,1.5E+10")
+	_, said := d.load(3, "a.csv", "account")
+	assert.Regexp(t, `line 2\n.*telephone1: .*rounded`, said)
+	d.load(3, "a.rejects.csv", "account")
+	d.write("a.rejects.csv", strings.Replace(d.read("a.rejects.csv"), "4.93012E+12", "4930123456789", 1))
+	d.load(0, "a.rejects.csv", "account")
+	assert.Equal(t, []string{"1E5|15000000000", "4930123456789|"}, d.values("account", "telephone1", "revenue"))
 }
 
 func TestDryRun(t *testing.T) {

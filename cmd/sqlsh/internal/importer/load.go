@@ -25,6 +25,8 @@ type ending struct {
 	stopped error
 	// journalled means that the same command would go on from here.
 	journalled bool
+	// The origins are nil, unless the load is an insert with a journal.
+	rejectsOrigin, resultsOrigin *origin
 	// hasUndo is true if a script was written, and undoFault why it may lack statements.
 	hasUndo   bool
 	undoFault error
@@ -38,8 +40,7 @@ func (r *run) load(ctx context.Context, end *ending) error {
 	if err != nil {
 		return err
 	}
-	key := journal.Key{Org: org.ID, Name: r.name()}
-	past, err := r.resume(ctx, key)
+	past, err := r.resume(ctx, journal.Key{Org: org.ID, Name: r.name()})
 	if err != nil {
 		return err
 	}
@@ -55,7 +56,7 @@ func (r *run) load(ctx context.Context, end *ending) error {
 			load.Stop(err)
 		}
 	}
-	undo, err := r.openUndo(key, org, past.skips)
+	undo, err := r.openUndo(past, org)
 	if err != nil {
 		past.abandon()
 		return err
@@ -64,7 +65,11 @@ func (r *run) load(ctx context.Context, end *ending) error {
 		options.BeforeChange = undo.beforeChange
 		options.OnProgress = func(bulkexec.Progress) { fail(undo.flush(false)) }
 	}
+	var inserted int64 // the rows that have a record, or may have
 	options.OnOutcome = func(o bulkexec.Outcome) {
+		if o.Status.Done() || o.Status == bulkexec.Unknown || o.ID != "" {
+			inserted++
+		}
 		fail(end.ledger.add(&o))
 		if undo != nil {
 			undo.settled(&o)
@@ -88,6 +93,12 @@ func (r *run) load(ctx context.Context, end *ending) error {
 	}
 	if end.stopped = err; err == nil {
 		end.stopped = fault
+	}
+	if id := r.loadID(past.key); end.journalled && r.opts.op == connectors.Insert {
+		end.rejectsOrigin, end.resultsOrigin = &origin{id, past.gone + inserted}, &origin{id, past.gone}
+		if end.stopped != nil {
+			end.rejectsOrigin.outside, end.resultsOrigin.outside = unfinished, unfinished
+		}
 	}
 	if undo != nil {
 		end.hasUndo = true
@@ -134,18 +145,19 @@ func (r *run) stopOnSignal(ctx context.Context, load *driver.Load) (context.Cont
 }
 
 // openUndo returns nil if no script is wanted. A finished script is taken up again only
-// by a run that skips the rows which it covers.
-func (r *run) openUndo(key journal.Key, org connectors.Org, skips bool) (*undo, error) {
+// by a run that skips the rows which it covers, or brings their load's rejects.
+func (r *run) openUndo(p *past, org connectors.Org) (*undo, error) {
+	key := p.key
 	if r.opts.undo == "" || r.opts.dryRun {
 		return nil, nil
 	}
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q", key.Org, key.Name))
 	about := fmt.Sprintf("Reverses %q in %q. Run it with sqlsh -f.", key.Name, org.Name)
-	s, err := openScript(r.opts.undo, fmt.Sprintf("%x", id[:8]), about, skips)
+	s, err := openScript(r.opts.undo, fmt.Sprintf("%x", id[:8]), about, p.skips || p.joined != nil)
 	if err != nil {
 		return nil, fmt.Errorf("--undo: %w", err)
 	}
-	if skips && !s.continued {
+	if p.skips && !s.continued {
 		r.Say("%s will reverse only this run, not the rows that earlier runs inserted.", r.opts.undo)
 	}
 	return newUndo(s, r.plan.Table)

@@ -20,6 +20,12 @@ type tally struct {
 // report writes the rejects and results, tells what happened, and returns the exit status.
 func (r *run) report(end *ending) error {
 	var t tally
+	if r.rejects != nil {
+		r.rejects.begin(end.rejectsOrigin)
+	}
+	if r.results != nil {
+		r.results.begin(end.resultsOrigin)
+	}
 	fault := r.collect(end, &t)
 	for _, w := range []*rowFile{r.rejects, r.results} {
 		if w != nil {
@@ -88,7 +94,9 @@ func (r *run) collect(end *ending, t *tally) (unsaved error) {
 			continue
 		}
 		if r.rejects == nil && unsaved == nil {
-			r.rejects, unsaved = createRejects(r.feed)
+			if r.rejects, unsaved = createRejects(r.feed); unsaved == nil {
+				r.rejects.begin(end.rejectsOrigin)
+			}
 		}
 		if r.rejects != nil {
 			r.rejects.add(e.Row, &o)
@@ -123,7 +131,11 @@ func (r *run) summarize(end *ending, t *tally, elapsed time.Duration) {
 
 func (r *run) nameFiles(end *ending) {
 	if r.rejects != nil && r.rejects.rows > 0 {
-		r.Say("Saved %s, with the reasons, in %s. Correct that file, and import it with the same options.", plural(r.rejects.rows, "row"), r.rejects.out.Name())
+		advice := " Correct that file, and import it with the same options."
+		if end.stopped != nil && end.journalled {
+			advice = " The next run tries them again."
+		}
+		r.Say("Saved %s, with the reasons, in %s.%s", plural(r.rejects.rows, "row"), r.rejects.out.Name(), advice)
 	}
 	if r.results != nil {
 		r.Say("Saved each row's outcome and id in %s.", r.opts.results)

@@ -34,6 +34,11 @@ func (r *run) name() string {
 
 // past is what earlier runs mean for this one.
 type past struct {
+	key journal.Key
+	// joined is not nil if the file holds rows of the load of another.
+	joined *origin
+	// gone counts the rows that the load has inserted, and the file lacks.
+	gone int64
 	// journal is nil if the run keeps none.
 	journal *journal.Load
 	// skips is true if an earlier run has inserted some of the rows.
@@ -50,7 +55,7 @@ func (p *past) abandon() {
 
 // resume opens the journal, and decides whether this run goes on with an earlier one.
 func (r *run) resume(ctx context.Context, key journal.Key) (*past, error) {
-	p := &past{}
+	p := &past{key: key}
 	if r.Emulator != "" {
 		return p, nil // Its org is new each time.
 	}
@@ -58,9 +63,14 @@ func (r *run) resume(ctx context.Context, key journal.Key) (*past, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.opts.op == connectors.Insert {
+		if err := r.join(p, path); err != nil {
+			return nil, err
+		}
+	}
 	config := r.client.Config()
 	input := sha256.Sum256(fmt.Appendln(nil, r.feed.file.Digest(), r.plan.Table.Name, r.opts.fingerprint(), config.DateOrder, config.TimeZone))
-	if p.journal, err = journal.Open(path, key, journal.Options{Input: fmt.Sprintf("%x", input)}); err != nil {
+	if p.journal, err = journal.Open(path, p.key, journal.Options{Input: fmt.Sprintf("%x", input)}); err != nil {
 		return nil, err
 	}
 	if earlier, ok := p.journal.Earlier(); ok {
@@ -84,16 +94,20 @@ func (r *run) follow(ctx context.Context, p *past, earlier journal.Summary) erro
 		switch {
 		case err != nil:
 			return err
-		case c.Shared == 0 && c.Gone > 0:
+		case p.joined != nil:
+			if err := p.joined.admit(c, r.feed.file.Name, p.key.Name); err != nil {
+				return err
+			}
+		case c.Shared == 0 && c.Gone > 0 && c.New > 0:
 			return p.journal.Reset()
 		case c.Gone > 0 && c.New > 0:
-			return fmt.Errorf(`%s seems to have been edited since it was imported on %s: it lacks %s that went into the CRM then, and has %s not sent before.
+			return fmt.Errorf(`%s seems to have been edited since it was imported on %s: it lacks %s that went into the CRM from it or its rejects, and has %s not sent before.
 Inserting an edited row would make a second record, so nothing was written. You can
   - change the records with --key COLUMN, or
   - insert only the rows that are really new, from a file of their own, or
   - insert every row once more with --again`, r.feed.file.Name, when, plural(c.Gone, "row"), plural(c.New, "row"))
 		}
-		if p.skips = c.Shared > 0; p.skips && r.opts.dryRun {
+		if p.skips, p.gone = c.Shared > 0, c.Gone; p.skips && r.opts.dryRun {
 			r.Say("A real run would skip %s that an earlier run inserted. This one checks them all.", plural(c.Shared, "row"))
 		}
 	}

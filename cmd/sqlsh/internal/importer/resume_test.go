@@ -54,6 +54,46 @@ func TestAnInsertSendsNoRowTwice(t *testing.T) {
 	assert.Equal(t, os.FileMode(0o700), info.Mode().Perm())
 }
 
+func TestARowCorrectedInTheRejectsAndTheOriginalIsInsertedOnce(t *testing.T) {
+	t.Parallel()
+	for _, order := range [][]string{{"a.csv", "a.rejects.csv"}, {"a.rejects.csv", "a.csv"}} {
+		for _, settings := range []string{"", "Load Name=nightly;"} {
+			d := newDesk(t, "dynamics365")
+			d.settings = settings
+			d.write("a.csv", "name,revenue", "Good,1", "Bad,lots")
+			d.load(3, "a.csv", "account")
+			for _, name := range order {
+				d.write(name, strings.Replace(d.read(name), "Bad,lots", "Bad,2", 1))
+				d.load(0, name, "account")
+			}
+			assert.Equal(t, []string{"Good|1", "Bad|2"}, d.values("account", "name", "revenue"))
+
+			d.write(order[1], strings.Replace(d.read(order[1]), "Bad,2", "Bad,3", 1))
+			assert.Contains(t, d.refused(1, order[1], "account"), "second record", "corrected in another way")
+		}
+	}
+}
+
+func TestRejectsSentAgainLeaveTheirLoadAlone(t *testing.T) {
+	d := dynamics(t)
+	d.write("a.csv", "name,revenue", "Good,1", "Bad,lots")
+	d.load(3, "a.csv", "account")
+	d.write("a.rejects.csv", strings.Replace(d.read("a.rejects.csv"), "Bad,lots", "Bad,2", 1))
+	d.load(0, "a.rejects.csv", "account", "--again")
+	d.load(0, "a.rejects.csv", "account")
+	d.load(3, "a.csv", "account")
+	assert.Equal(t, []string{"Good", "Bad"}, d.values("account", "name"))
+}
+
+func TestRejectsWaitForTheirImportToEnd(t *testing.T) {
+	d := dynamics(t)
+	d.settings = "Max Errors=1;"
+	d.write("a.csv", "name,revenue", "Bad,lots", "Worse,lots", "Good,1")
+	d.load(1, "a.csv", "account")
+	d.write("a.rejects.csv", strings.Replace(d.read("a.rejects.csv"), "Bad,lots", "Bad,2", 1))
+	assert.Contains(t, d.refused(1, "a.rejects.csv", "account"), "stopped early")
+}
+
 func (d *desk) writeNumbered(rows int) (names []string) {
 	for i := range rows {
 		names = append(names, fmt.Sprint("Company ", i))

@@ -23,9 +23,11 @@ import (
 const (
 	statusHeader = "crmbulk_status"
 	idHeader     = "crmbulk_id"
+	errorHeader  = "crmbulk_error"
+	loadHeader   = "crmbulk_load" // only of an insert that has a journal
 )
 
-var ownHeaders = []string{"crmbulk_line", statusHeader, idHeader, "crmbulk_error"}
+var ownHeaders = []string{"crmbulk_line", statusHeader, idHeader, errorHeader, loadHeader}
 
 func isOwnHeader(name string) bool { return slices.Contains(ownHeaders, strings.ToLower(name)) }
 
@@ -39,6 +41,8 @@ type rowFile struct {
 	// needsMark is true once there is text that Excel would misread without a byte-order mark.
 	needsMark bool
 	rows      int64
+	// origin, if not empty, is written in each row.
+	origin string
 
 	header   []string
 	kept     []int    // the input's columns that are written
@@ -69,14 +73,22 @@ func newRowFile(out *os.File, f *feed) (*rowFile, error) {
 			w.header, w.kept = append(w.header, name), append(w.kept, i)
 		}
 	}
-	w.header = append(w.header, ownHeaders...)
 	if len(f.opts.nulls) > 0 {
 		w.nullWord = f.opts.nulls[0]
+	}
+	return w, nil
+}
+
+// begin writes the header. The origin may be nil.
+func (w *rowFile) begin(from *origin) {
+	if w.header = append(w.header, ownHeaders...); from == nil {
+		w.header = w.header[:len(w.header)-1]
+	} else {
+		w.origin = from.String()
 	}
 	if w.format == files.Delimited {
 		w.write(files.AppendCSV(nil, w.separator, w.header))
 	}
-	return w, nil
 }
 
 func (w *rowFile) add(row *files.Row, o *bulkexec.Outcome) {
@@ -95,6 +107,9 @@ func (w *rowFile) add(row *files.Row, o *bulkexec.Outcome) {
 	}
 	w.cells = append(w.cells, connectors.Input{Kind: connectors.Number, Text: strconv.FormatInt(row.Line, 10)},
 		connectors.TextInput(o.Status.String()), connectors.TextInput(o.ID), connectors.TextInput(reason))
+	if w.origin != "" {
+		w.cells = append(w.cells, connectors.TextInput(w.origin))
+	}
 	if w.format == files.JSONLines {
 		w.write(files.AppendJSON(w.line[:0], w.header, w.cells))
 		return

@@ -36,7 +36,8 @@ type findings struct {
 
 // survey reads the whole file before the first write. It gives each field its Format,
 // and returns remarks for the user, or an error if a column can be read in two ways.
-func survey(file *files.File, fields []*field, opts *options, format connectors.Format) (remarks []string, err error) {
+func survey(d *feed, format connectors.Format) (remarks []string, err error) {
+	file, fields, opts := d.file, d.fields, d.opts
 	found := make([]findings, len(fields))
 	// JSON has a null of its own, so there the word is text.
 	asksAboutNull := len(opts.nulls) == 0 && file.Format != files.JSONLines
@@ -50,7 +51,7 @@ func survey(file *files.File, fields []*field, opts *options, format connectors.
 		if err != nil {
 			return nil, err
 		}
-		if row.Problem != "" {
+		if d.strays.add(file, row); row.Problem != "" {
 			continue
 		}
 		for i, f := range fields {
@@ -85,7 +86,7 @@ func survey(file *files.File, fields []*field, opts *options, format connectors.
 			remarks = append(remarks, fmt.Sprintf("Reading the dates of %q as %s, because of %s.", f.header, settled.DateOrder, proof))
 		}
 	}
-	return remarks, errors.Join(faults...)
+	return remarks, errors.Join(append(faults, d.strays.settle(file, fields))...)
 }
 
 var nullWords = []string{"NULL", "null", `\N`}

@@ -41,13 +41,30 @@ func (u *undo) beforeChange(snapshots []bulkexec.Snapshot) error {
 	for _, s := range snapshots {
 		var sets []string
 		for i, c := range s.Columns {
-			sets = append(sets, quoteName(c.Name)+" = "+literal(c, s.Values[i]))
+			if set := quoteName(c.Name) + " = " + literal(c, s.Values[i]); acceptable(c, s.Values[i]) {
+				sets = append(sets, set)
+			} else {
+				u.update(&s, set) // Alone, so that its rejection costs no other column.
+			}
 		}
 		if len(sets) > 0 {
-			u.waiting = append(u.waiting, fmt.Sprintf("UPDATE %s SET %s %s;\n", quoteName(s.Table.Name), strings.Join(sets, ", "), whereID(s.Table, s.ID)))
+			u.update(&s, strings.Join(sets, ", "))
 		}
 	}
 	return u.flush(true)
+}
+
+func (u *undo) update(s *bulkexec.Snapshot, sets string) {
+	u.waiting = append(u.waiting, fmt.Sprintf("UPDATE %s SET %s %s;\n", quoteName(s.Table.Name), sets, whereID(s.Table, s.ID)))
+}
+
+// acceptable reports whether a column still takes a value that it held.
+func acceptable(c *connectors.Column, v connectors.Value) bool {
+	if v == connectors.Null {
+		return !c.Required
+	}
+	_, fault := connectors.Format{DecimalMark: '.'}.Convert(c, connectors.TextInput(string(v)))
+	return fault == nil
 }
 
 // settled notes the record that a row made, if it made one.

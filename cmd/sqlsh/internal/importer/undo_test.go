@@ -33,6 +33,26 @@ func TestUndoLeavesTheDataAsItWas(t *testing.T) {
 	})
 }
 
+func TestAnOldValueThatIsRefusedCostsNoOtherColumn(t *testing.T) {
+	onEveryProvider(t, func(d *desk) {
+		d.seed(emulator.Record{d.key: "1", d.name: "Old", d.description: strings.Repeat("o", 70_000)})
+		d.write("a.csv", d.header(), "1,New,5,short")
+		d.load(0, "a.csv", d.table, "--key", d.key, "--undo", "u.sql")
+		assert.Contains(d, d.run(3, "-f", "u.sql").stderr.String(), "TOO_LONG")
+		assert.Equal(d, []string{"1|Old||short"}, d.state())
+	})
+}
+
+func TestUndoCoversAnInsertAndItsRejects(t *testing.T) {
+	d := dynamics(t)
+	d.write("a.csv", "name,revenue", "Good,1", "Bad,lots")
+	d.load(3, "a.csv", "account", "--undo", "u.sql")
+	d.write("a.rejects.csv", strings.Replace(d.read("a.rejects.csv"), "Bad,lots", "Bad,2", 1))
+	d.load(0, "a.rejects.csv", "account", "--undo", "u.sql")
+	d.run(0, "-f", "u.sql")
+	assert.Zero(t, d.org.Count("account"))
+}
+
 func TestUndoRestoresLookups(t *testing.T) {
 	d := dynamics(t)
 	parents := d.seed(emulator.Record{"accountnumber": "1"}, emulator.Record{"accountnumber": "2"})
