@@ -123,6 +123,9 @@ func (l *Load) Add(ctx context.Context, p *Plan, inputs []connectors.Input, line
 	r.number, r.statement, l.pushed = l.accepted, l.statement, false
 	switch {
 	case fault != nil:
+		for _, in := range inputs { // as they were given, for the outcome's Key
+			r.values = append(r.values, connectors.Value(in.Text))
+		}
 		if l.report(r, Rejected, fault); l.cause != nil {
 			e.pump()
 		}

@@ -46,6 +46,9 @@ type Outcome struct {
 	// ID is the record's id, where it is known. A Rejected row has one only if
 	// its record was written and a later step failed.
 	ID string
+	// Key tells which record an upsert, update or delete meant, such as
+	// `email = "ada@example.com"`. Only a row that is not done has it.
+	Key string
 	// Created is true if the row is known to have made a new record. For an
 	// upsert it is always known under Write.Returning, BeforeChange,
 	// SkipUnchanged and DryRun.

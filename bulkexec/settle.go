@@ -31,6 +31,9 @@ func (e *Executor) settle(r *row, status Status, f *connectors.Fault) {
 	if r.stage == settled {
 		return
 	}
+	if !status.Done() && len(r.plan.match) > 0 {
+		_ = e.bringBack(r) // without its values, the outcome only lacks its Key
+	}
 	was := r.stage
 	e.move(r, settled)
 	if was != buffered {
@@ -111,6 +114,10 @@ func (l *Load) report(r *row, status Status, f *connectors.Fault) {
 	}
 	if status == Rejected && r.applied && o.ID == "" {
 		o.Message = "the record was written, but for a later step: " + o.Message
+	}
+	if !status.Done() && len(r.plan.match) > 0 && r.values != nil {
+		key := r.plan.matchUse()
+		o.Key = describeKey(key.columns, pick(r.values, key.slots))
 	}
 	if r.past != nil && status.Done() {
 		o.Returned = r.past.returned

@@ -197,6 +197,20 @@ func TestAWriteThatMakesItsOwnRepeatFailIsWritten(t *testing.T) {
 	})
 }
 
+func TestAFailedRowNamesItsKey(t *testing.T) {
+	eachProvider(t, func(t *testing.T, p provider) {
+		o := newOrg(t, p, emulator.Instant)
+		db := o.start("")
+		_, err := db.Exec(o.sql("UPSERT INTO {table} ({key}, {name}, {note}) VALUES ('a', 'A', 'x'), ('b', 'B', 'bad'), ('c', 'C', 'far too long a note')"))
+		require.Error(t, err)
+		var keys []string
+		for _, outcome := range db.take() {
+			keys = append(keys, outcome.Key)
+		}
+		assert.Equal(t, []string{"", o.sql(`{key} = "b"`), o.sql(`{key} = "c"`)}, keys)
+	})
+}
+
 func TestRequestsThatTimeOutShrink(t *testing.T) {
 	for _, provider := range []string{"dynamics365", "salesforce"} {
 		bubble(t, provider, func(t *testing.T) {
