@@ -88,6 +88,16 @@ func (b *buffer) push() {
 	}
 }
 
+// goFirst puts the buffered rows ahead of any that a running load adds next.
+// Flushes that overlap are ordered as they are cut, so only Sequential waits.
+func (b *buffer) goFirst(ctx context.Context) error {
+	if b.client.cfg.Sequential {
+		return b.settle(ctx)
+	}
+	b.push()
+	return nil
+}
+
 func (b *buffer) failureLogger() func(bulkexec.Outcome) {
 	const mostLogged = 100
 	failed := 0

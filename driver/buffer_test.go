@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/crmbulk/crmbulk/connectors/emulator"
 )
 
 func TestBulkLoadLeavesOnSizeTimerAndClose(t *testing.T) {
@@ -55,6 +57,20 @@ func TestBulkLoadComesBeforeLaterWritesAndClose(t *testing.T) {
 		require.NoError(t, o.db.Close())
 		assert.Equal(t, 2, o.Count("account"))
 	})
+}
+
+func TestBulkLoadComesBeforeLaterWritesOfAnOpenTransaction(t *testing.T) {
+	for _, mode := range []string{"Parallel", "Sequential"} {
+		onDynamics(t, "Load Option=Bulk Load;Loader Batch Size=10;Job Submission Mode="+mode, func(t *testing.T, o *org) {
+			o.Inject(emulator.Fault{Kind: emulator.Slow, Delay: time.Second})
+			tx := o.begin()
+			o.exec(tx, insertAccount, "B", "starts the load")
+			o.insert(o.db, 15)
+			o.exec(tx, "UPDATE account SET name = 'later' WHERE accountnumber = 'A14'")
+			require.NoError(t, tx.Commit(), mode)
+			assert.Equal(t, "later", o.account("A14")["name"], mode)
+		})
+	}
 }
 
 func journalSettings(t *testing.T) string {

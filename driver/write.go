@@ -91,6 +91,9 @@ func (s *Session) writeInTransaction(ctx context.Context, w *batch, returned *re
 		}
 		s.client.noteUnbuffered(0)
 	}
+	if err := s.client.buffer.goFirst(ctx); err != nil {
+		return Result{}, err
+	}
 	load := s.tx.load
 	if returned != nil {
 		returned.first = load.accepted + 1
