@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/crmbulk/crmbulk/connectors/emulator/internal/core"
 )
 
@@ -98,6 +100,9 @@ func (w *writer) create(c change) (core.Record, error) {
 	})
 	if t.Column("statecode") != nil {
 		r["statecode"] = "0"
+	}
+	if r[t.IDColumn] == uuid.Nil.String() {
+		return nil, badArgument("Expected non-empty Guid.")
 	}
 	if r["overriddencreatedon"] > timestamp() {
 		return nil, badArgument("The value of overriddencreatedon cannot be in the future.")

@@ -72,6 +72,7 @@ func TestSingleWrites(t *testing.T) {
 	require.Subset(t, o.Records("account")[0], emulator.Record{"accountid": id, "name": "b", "accountnumber": "O'K 1"})
 
 	o.send("POST", "accounts", `{"accountid":"`+id+`"}`).refused(412, "0x80040237")
+	o.send("POST", "accounts", `{"accountid":"00000000-0000-0000-0000-000000000000"}`).refused(400, "0x80040203")
 	o.send("POST", "accounts", `{"accountnumber":"o'k 1"}`).refused(412, "0x80060892")
 	o.send("PATCH", key, `{"ownerid":null}`).refused(400, "0x80040203")
 	for _, awkward := range []string{"'a%2Fb'", "'a%3Ab'", "'a%2Bb'", "'a%25b'", "'" + strings.Repeat("k", 250) + "'", "'a'b'", "7"} {
