@@ -121,10 +121,13 @@ func rowFault(req *connectors.Request, row connectors.Row, reply *httpapi.Reply)
 	if f.Kind == connectors.NotFound {
 		// One code serves for the record and for a parent that the row names.
 		other := len(m.ids) > 0 && !slices.Contains(m.ids, row.ID) && (row.ID != "" || f.Column != "")
-		if other || req.Op == connectors.Insert || req.Op == connectors.Upsert {
+		switch {
+		case other || req.Op == connectors.Insert || req.Op == connectors.Upsert:
 			f.Kind = connectors.Invalid
-		} else {
-			f.Column = ""
+		case req.Key != nil:
+			f.Column = req.Key.Columns[0].Name
+		default:
+			f.Column = req.Table.ID.Name
 		}
 	}
 	return f

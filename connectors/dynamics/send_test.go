@@ -154,7 +154,7 @@ func TestFaults(t *testing.T) {
 		column        string
 		suspects      []int
 	}{
-		{404, "0x80040217", "opportunity With Id = " + id1 + " Does Not Exist", connectors.NotFound, connectors.Sunk, "", []int{0}},
+		{404, "0x80040217", "opportunity With Id = " + id1 + " Does Not Exist", connectors.NotFound, connectors.Sunk, "opportunityid", []int{0}},
 		{404, "0x80040217", "account With Id = " + strings.ToUpper(id3) + " Does Not Exist", connectors.Invalid, connectors.Sunk, "customerid", []int{0}},
 		{404, "0x8006088a", "Resource not found for the segment", connectors.Invalid, connectors.Sunk, "", nil},
 		{400, "0x8004432F", "The value 7 of 'acme_year' is outside the valid range.", connectors.Invalid, connectors.Sunk, "acme_year", []int{1}},

@@ -65,6 +65,10 @@ func (c *connector) Steps(t *connectors.Table, op connectors.Op, fields []connec
 		}
 	}
 	if want == (standing{}) {
+		if op == connectors.Update && slices.ContainsFunc(fields, isState) {
+			return nil, nil, connectors.Faultf(connectors.Invalid, connectors.CodeRequired,
+				"the column cannot be cleared; give it a value, or give statecode for that state's default status").On(statusColumn)
+		}
 		return first, later, nil
 	}
 	if err := want.complete(t); err != nil {

@@ -135,6 +135,8 @@ func TestSteps(t *testing.T) {
 	}
 	_, _, err := w.Steps(w.table, connectors.Update, fields(w.table, "statecode", "0", "statuscode", "3"))
 	assert.ErrorContains(t, err, "statuscode: status 3 (Won) belongs to statecode 1, not 0")
+	_, _, err = w.Steps(w.table, connectors.Update, fields(w.table, "statuscode", ""))
+	assert.ErrorContains(t, err, "statuscode: the column cannot be cleared")
 }
 
 func TestClosingIsHarmlessToRepeat(t *testing.T) {
