@@ -2,6 +2,7 @@ package tools
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,8 +28,13 @@ func TestSpark(t *testing.T) {
 
 func TestSparkRetriesATaskWithoutDuplicates(t *testing.T) {
 	o, all := newOrg(t), accounts(rowCount)
-	// One request is refused for good, halfway. Its task fails with most of its rows written.
-	o.Inject(emulator.Fault{Kind: emulator.Reply, Status: 403, Body: `{"error":{"code":"0x80040220","message":"not now"}}`, Nth: 50})
+	// A late request is refused, once. Its task fails with most of its rows written.
+	o.Inject(emulator.Fault{
+		Kind: emulator.Reply, Status: 403, Body: `{"error":{"code":"0x80040220","message":"not now"}}`, Times: 1,
+		Match: func(r emulator.Request) bool {
+			return r.Kind == emulator.Write && strings.Contains(string(r.Body), all[9000].Number)
+		},
+	})
 	require.NoError(t, loadWithSpark(o, all))
 	o.holds(all)
 	counters := o.Counters()
