@@ -38,7 +38,7 @@ func (c *Connector) UploadJob(ctx context.Context, req *connectors.Request) (han
 	}
 	var answer outcome
 	err = c.call(ctx, httpapi.Request{
-		Method: http.MethodPost, URL: c.uploadSite + c.api + "/upload", Body: body,
+		Method: http.MethodPost, URL: c.hosts.upload + c.api + "/upload", Body: body,
 		Header: http.Header{"Content-Type": {contentType}, "Feature": {"bulk-write"}, "X-Crm-Org": {httpapi.Text(c.org.Load().ID)}},
 	}, &answer)
 	if err == nil && answer.Details.FileID == "" {

@@ -48,6 +48,17 @@ func TestBulkWriteOnTheWire(t *testing.T) {
 		{"api_name":"Active","index":2},{"api_name":"Owner","index":3,"find_by":"id"}]}]}`, create.Text)
 }
 
+func TestARelativeLinkToResultsMayBeOnTheDownloadHost(t *testing.T) {
+	s := describing(t, connectors.Config{Region: "EU"}, leadFields)
+	s.On("GET /write/9", 200, `{"status":"COMPLETED","result":{"download_url":"/v8/crm/org7001/bulk-write/9/9.zip"}}`).
+		On("GET /9.zip", 404, `{"code":"INVALID_URL_PATTERN","status":"error"}`).
+		On("GET /9.zip", 200, zipped(t, "Last_Name,Status,Record_Id,Errors\nx,added,"+leadID+",\n"))
+	results, err := s.Connector.(connectors.JobRunner).JobResults(t.Context(), s.request(connectors.Insert, []string{"Last_Name", "x"}), "9")
+	require.NoError(t, err)
+	assert.Equal(t, []connectors.Result{{State: connectors.Applied, ID: leadID, Created: true}}, results)
+	assert.Equal(t, []string{"www.zohoapis.eu", "download-accl.zoho.eu"}, []string{s.Sent[4].URL.Host, s.Sent[5].URL.Host})
+}
+
 func TestAJobWithoutUsableResults(t *testing.T) {
 	s := leads(t)
 	runner, req := s.Connector.(connectors.JobRunner), s.request(connectors.Insert, []string{"Last_Name", "x"})

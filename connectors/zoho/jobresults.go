@@ -52,11 +52,7 @@ func (c *Connector) JobResults(ctx context.Context, req *connectors.Request, id 
 	if job.Result.URL == "" {
 		return slices.Repeat([]connectors.Result{job.withoutResults(id)}, len(req.Rows)), nil
 	}
-	address := job.Result.URL
-	if !strings.Contains(address, "://") {
-		address = "/" + strings.TrimPrefix(address, "/")
-	}
-	reply, err := c.do(ctx, httpapi.Request{Method: http.MethodGet, URL: address})
+	reply, err := c.download(ctx, job.Result.URL)
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +61,20 @@ func (c *Connector) JobResults(ctx context.Context, req *connectors.Request, id 
 		return nil, reply.Unusable("it is not a job's zipped results: " + err.Error())
 	}
 	return jobrows.Trace(req, echoes, echoedValue), nil
+}
+
+// download follows a link to results. Zoho does not say which host a relative one is
+// on: its guide implies the API's, and its SDKs show the same path on another.
+func (c *Connector) download(ctx context.Context, link string) (*httpapi.Reply, error) {
+	if strings.Contains(link, "://") {
+		return c.do(ctx, httpapi.Request{Method: http.MethodGet, URL: link})
+	}
+	path := "/" + strings.TrimPrefix(link, "/")
+	reply, err := c.do(ctx, httpapi.Request{Method: http.MethodGet, URL: path})
+	if err != nil && connectors.AsFault(err).Status == http.StatusNotFound {
+		return c.do(ctx, httpapi.Request{Method: http.MethodGet, URL: c.hosts.download + path})
+	}
+	return reply, err
 }
 
 // withoutResults is the result of every row of a job that left no file.
@@ -100,12 +110,12 @@ func readResults(zipped []byte) ([]jobrows.Echo, error) {
 
 // judge reads a line's outcome. Its errors look like CODE-Field,Field:CODE-Field.
 func judge(line jobrows.Line) connectors.Result {
-	problems := line.Cell("ERRORS")
+	problems := line.CellInAnyCase("ERRORS")
 	first, _, _ := strings.Cut(problems, ":")
 	code, fields, _ := strings.Cut(first, "-")
-	switch status := strings.ToLower(line.Cell("STATUS")); status {
+	switch status := strings.ToLower(line.CellInAnyCase("STATUS")); status {
 	case "added", "updated":
-		id, _ := normalizeID(line.Cell("RECORD_ID"))
+		id, _ := normalizeID(line.CellInAnyCase("RECORD_ID"))
 		return connectors.Result{State: connectors.Applied, ID: id, Created: status == "added"}
 	case "skipped":
 		f := connectors.Faultf(rowKind(code), code, "the job skipped the row: %s", cmp.Or(problems, "no reason given"))

@@ -51,10 +51,10 @@ func regionOf(u *url.URL) int {
 }
 
 // hosts holds the addresses that a connection uses.
-type hosts struct{ api, token, upload string }
+type hosts struct{ api, token, upload, download string }
 
 // chooseHosts finds the data centre from Region or either address. A Url that
-// is not Zoho's stands for all three hosts.
+// is not Zoho's stands for all the hosts.
 func chooseHosts(cfg connectors.Config) (h hosts, err error) {
 	at := slices.IndexFunc(regions, func(r region) bool { return slices.Contains(r.names, strings.ToLower(cfg.Region)) })
 	if at < 0 && cfg.Region != "" {
@@ -78,7 +78,7 @@ func chooseHosts(cfg connectors.Config) (h hosts, err error) {
 			return h, err
 		case regionOf(u) < 0:
 			site := u.Scheme + "://" + u.Host + u.Path
-			h = hosts{api: site, token: site + tokenPath, upload: site}
+			h = hosts{api: site, token: site + tokenPath, upload: site, download: site}
 		case strings.HasSuffix(strings.ToLower(u.Hostname()), regions[at].api):
 			h.api = "https://" + u.Host
 		default:
@@ -96,9 +96,10 @@ func chooseHosts(cfg connectors.Config) (h hosts, err error) {
 	}
 	r := regions[max(at, 0)]
 	return hosts{
-		api:    cmp.Or(h.api, "https://www."+r.api),
-		token:  cmp.Or(h.token, "https://accounts."+r.accounts+tokenPath),
-		upload: cmp.Or(h.upload, "https://"+r.upload),
+		api:      cmp.Or(h.api, "https://www."+r.api),
+		token:    cmp.Or(h.token, "https://accounts."+r.accounts+tokenPath),
+		upload:   cmp.Or(h.upload, "https://"+r.upload),
+		download: cmp.Or(h.download, "https://download-accl."+r.accounts),
 	}, nil
 }
 

@@ -37,10 +37,29 @@ func (c *Connector) Send(ctx context.Context, req *connectors.Request) ([]connec
 		return nil, sunk(req, reply.Fault(connectors.Invalid, first.Code, first.text()))
 	}
 	results := make([]connectors.Result, len(req.Rows))
-	for i := range answer.Data {
-		results[i] = answer.Data[i].result(reply, req.Op)
+	for n, i := range rowsOf(req, answer.Data) {
+		results[i] = answer.Data[n].result(reply, req.Op)
 	}
 	return results, nil
+}
+
+// rowsOf returns the row that each outcome is about. Zoho promises the request's
+// order for inserts and updates alone, so a delete's go by their ids where each has one.
+func rowsOf(req *connectors.Request, outcomes []outcome) []int {
+	inOrder, byID := make([]int, len(outcomes)), make([]int, 0, len(outcomes))
+	for n := range outcomes {
+		if inOrder[n] = n; req.Op != connectors.Delete {
+			continue
+		}
+		id := httpapi.Text(outcomes[n].Details.ID)
+		if i := slices.IndexFunc(req.Rows, func(row connectors.Row) bool { return row.ID == id }); i >= 0 && !slices.Contains(byID, i) {
+			byID = append(byID, i)
+		}
+	}
+	if len(byID) == len(outcomes) {
+		return byID
+	}
+	return inOrder
 }
 
 // sunk keeps the refusal of a whole call from passing for that of each row.

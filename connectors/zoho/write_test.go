@@ -49,6 +49,14 @@ func TestBypassAutomation(t *testing.T) {
 	assert.Equal(t, connectors.DoesNotFit, s.fit(connectors.Insert, "Last_Name", "x"))
 }
 
+func TestDeletesAreMatchedByID(t *testing.T) {
+	s := leads(t)
+	s.On("DELETE /Leads", 207, data(success, failure("INVALID_DATA", "record not deleted", `"id":"17"`)))
+	results, err := s.Send(t.Context(), s.request(connectors.Delete, []string{"id", "17"}, []string{"id", leadID}))
+	require.NoError(t, err)
+	assert.Equal(t, []connectors.State{connectors.Refused, connectors.Applied}, wiretest.States(results))
+}
+
 func TestEachRecordIsJudgedWhateverTheStatus(t *testing.T) {
 	s := leads(t)
 	body := data(success,

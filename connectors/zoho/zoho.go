@@ -28,9 +28,9 @@ const (
 type Connector struct {
 	client *httpapi.Client
 	// api and bulk are the paths that calls start with.
-	api, bulk  string
-	uploadSite string
-	bypass     bool
+	api, bulk string
+	hosts     hosts
+	bypass    bool
 
 	// org is nil until the org has been asked about, and empty if the token
 	// may not read it.
@@ -63,7 +63,7 @@ func New(cfg connectors.Config) (connectors.Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Connector{api: "/crm/v" + version[1], bulk: "/crm/bulk/v" + version[1], uploadSite: hosts.upload, bypass: cfg.BypassAutomation}
+	c := &Connector{api: "/crm/v" + version[1], bulk: "/crm/bulk/v" + version[1], hosts: hosts, bypass: cfg.BypassAutomation}
 	c.credits.Store(-1)
 	c.client, err = httpapi.New(cfg, httpapi.Service{
 		Name:    serviceName,

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -30,6 +31,22 @@ func (l Line) Cell(name string) string {
 		return l.cells[i]
 	}
 	return ""
+}
+
+// CellInAnyCase is Cell for a column of the job's own whose letter case is not
+// known. The name as given comes first, and then the last column that is like it.
+func (l Line) CellInAnyCase(name string) string {
+	place, exact := l.header[name]
+	if exact {
+		return l.cells[place]
+	}
+	cell := ""
+	for other, i := range l.header {
+		if i >= place && strings.EqualFold(other, name) {
+			place, cell = i, l.cells[i]
+		}
+	}
+	return cell
 }
 
 // Echo is what a job tells of one row: its outcome, and some of its values,
