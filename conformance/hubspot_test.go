@@ -93,3 +93,21 @@ func TestHubSpotFilterPastTheSearchLimit(t *testing.T) {
 		require.Greater(o, o.emu.Counters().Calls["search"], 50)
 	})
 }
+
+func TestHubSpotNamesMissingProperties(t *testing.T) {
+	onEmulator(t, hubspot, instant, "", func(o *org) {
+		outcomes, _ := o.try("INSERT INTO deals (dealname, dealstage) VALUES (?, 'Appointment Scheduled')", row{"D"})
+		require.Equal(o, "rejected", statuses(outcomes))
+		require.Equal(o, "pipeline", outcomes[0].Column)
+	})
+}
+
+func TestHubSpotTakesAnAddressAlikeInEveryWrite(t *testing.T) {
+	onEmulator(t, hubspot, instant, "", func(o *org) {
+		o.load("INSERT INTO contacts (email, lastname) VALUES (?, ' Lee ')", row{" A@example.com "})
+		o.load("UPSERT INTO contacts (email, lifecyclestage) VALUES (?, 'lead')", row{" B@example.com "})
+		o.load("UPSERT INTO contacts (email) VALUES (?)", row{" C@example.com "})
+		require.Equal(o, [][]string{{"a@example.com", " Lee "}, {"b@example.com", null}, {"c@example.com", null}},
+			o.query("SELECT email, lastname FROM contacts ORDER BY 1"))
+	})
+}

@@ -95,7 +95,8 @@ func (p *problem) fault(reply *httpapi.Reply) *connectors.Fault {
 			code = cmp.Or(p.Errors[0].Code, code)
 		}
 		fault := reply.Fault(kind, code, cmp.Or(p.Message, serviceName+" gave no reason"))
-		if strings.HasPrefix(p.Message, "Contact already exists") {
+		// A record that lacks required properties has their names in its context alone.
+		if fault.Column = strings.Join(p.context("properties"), ", "); strings.HasPrefix(p.Message, "Contact already exists") {
 			fault.Column = emailProperty
 		}
 		return fault

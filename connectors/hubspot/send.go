@@ -167,6 +167,9 @@ func appendValue(b []byte, f connectors.Field) []byte {
 	switch {
 	case f.Column.Type == connectors.DateTime && len(f.Value) == seconds+1:
 		return append(append(append(b, '"'), f.Value[:seconds]...), `.000Z"`...)
+	case f.Column.Type == connectors.Text:
+		// An address goes as it does when it is the key, without the spaces around it.
+		return httpapi.AppendString(b, f.Column.Comparable(f.Value))
 	case f.Column.Type == connectors.MultiChoice:
 		// A leading semicolon would add to the stored list.
 		return httpapi.AppendString(b, strings.TrimLeft(string(f.Value), ";"))
