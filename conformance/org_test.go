@@ -27,6 +27,8 @@ type org struct {
 	db *sql.DB
 	// emu is nil in a sandbox.
 	emu *emulator.Emulator
+	// reading, if set, changes the emulator's replies.
+	reading func(*exchange)
 	// ownerAddress is the e-mail address of a user who may own records.
 	ownerAddress string
 
@@ -94,7 +96,9 @@ func (o *org) connect(settings string) {
 	cfg, err := driver.ParseDSN(settings)
 	require.NoError(o, err)
 	if o.emu != nil {
-		cfg.Transport = o.emu.Transport()
+		if cfg.Transport = o.emu.Transport(); o.reading != nil {
+			cfg.Transport = rewriter{cfg.Transport, o.reading}
+		}
 	}
 	cfg.Logger = slog.New(slog.NewTextHandler(o, nil))
 	cfg.OnOutcome = func(outcome bulkexec.Outcome) {
