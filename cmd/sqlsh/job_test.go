@@ -65,11 +65,12 @@ func TestJobTakesFilesAsPeopleSaveThem(t *testing.T) {
 		assert.ElementsMatch(t, []string{"Acme, Inc", "Zo\u00eb\r\nLtd"}, u.column("Account", "Name"))
 	}
 	for text, want := range map[string]string{
-		"External_Id__c,Name\n3,Acme\n4,Acme, Inc\n": "line 3: the row has 3 cells",
-		"External_Id__c,,Name\n3,x,Acme\n":           "line 2 has a value in column 2",
-		"External_Id__c,Name\n3,Zo\xeb\n":            "--encoding",
-		"External_Id__c,Name\n":                      "no row",
-		"External_Id__c,Nmae\n3,Acme\n":              "Field name not found : Nmae",
+		"External_Id__c,Name\n3,Acme\n4,Acme, Inc\n":                     "line 3: the row has 3 cells",
+		"External_Id__c,,Name\n3,x,Acme\n":                               "line 2 has a value in column 2",
+		"External_Id__c,Name\n3,Zo\xeb\n":                                "--encoding",
+		"External_Id__c;Name;AnnualRevenue\n3;A;25.000\n4;B;1.200.000\n": "line 3: AnnualRevenue has both",
+		"External_Id__c,Name\n":                                          "no row",
+		"External_Id__c,Nmae\n3,Acme\n":                                  "Field name not found : Nmae",
 	} {
 		u.stdin = text
 		_, said := u.run(1, append([]string{"job"}, create...)...)

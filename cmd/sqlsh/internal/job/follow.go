@@ -103,7 +103,7 @@ func verdict(jobs []connectors.FileJob) error {
 		failed += job.Failed
 	}
 	if failed > 0 {
-		return &app.ExitError{Status: app.ExitIncomplete, Err: errors.New(output.Count(failed, "row") + " failed")}
+		return &app.ExitError{Status: app.ExitIncomplete, Err: errors.New(output.Count(failed, "row") + " failed; the reasons are in the failed rows, which sqlsh job results prints")}
 	}
 	return nil
 }

@@ -81,10 +81,12 @@ func (s *spec) create(ctx context.Context, a *app.App, client *driver.Client) ([
 		return client.CreateJobs(ctx, job)
 	}
 	opts := files.Options{Encoding: s.encoding, Separators: delimiters}
-	// The fields only help to find the header. Whatever hides them, the job will meet and report.
-	if object, err := client.Describe(ctx, s.object); err == nil {
-		opts.Known = func(header string) bool { return namesField(object, header) }
+	// The fields only help to read the file. Whatever hides them, the job will meet and report.
+	object, err := client.Describe(ctx, s.object)
+	if err != nil {
+		object = &connectors.Table{}
 	}
+	opts.Known = func(header string) bool { return namesField(object, header) }
 	file, err := files.Open(ctx, s.file, a.Stdin, opts)
 	if err != nil {
 		return nil, err
@@ -98,7 +100,7 @@ func (s *spec) create(ctx context.Context, a *app.App, client *driver.Client) ([
 		return nil, err
 	}
 	defer upload.Close()
-	if err := s.rewrite(upload, file, &job); err != nil {
+	if err := s.rewrite(upload, file, object, &job); err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Name, err)
 	}
 	job.CSV = io.NewSectionReader(upload, 0, math.MaxInt64)

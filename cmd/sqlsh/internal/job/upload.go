@@ -27,7 +27,7 @@ func namesField(object *connectors.Table, header string) bool {
 // rewrite writes a file's rows in the strict CSV that a job demands, and gives the job
 // its delimiter and line ending. Salesforce fails a whole job over a stray space or
 // line end, and takes a row of bare separators for a record.
-func (s *spec) rewrite(to io.Writer, file *files.File, job *connectors.FileJobSpec) error {
+func (s *spec) rewrite(to io.Writer, file *files.File, object *connectors.Table, job *connectors.FileJobSpec) error {
 	own := strings.IndexByte(delimiters, file.Separator)
 	switch {
 	case file.Format != files.Delimited || own < 0:
@@ -37,7 +37,7 @@ func (s *spec) rewrite(to io.Writer, file *files.File, job *connectors.FileJobSp
 	case len(file.Header) > 1 && s.delimiter != "" && s.delimiter != delimiterNames[own]:
 		return fmt.Errorf("the header's delimiter is a %s; leave out --column-delimiter %s", delimiterNames[own], s.delimiter)
 	}
-	holdsCR, err := checkRows(file)
+	holdsCR, err := checkRows(file, object)
 	if err != nil {
 		return err
 	}
@@ -71,8 +71,13 @@ func (s *spec) rewrite(to io.Writer, file *files.File, job *connectors.FileJobSp
 	return w.Flush()
 }
 
-// checkRows refuses a file in which a value might land in another field, or in none.
-func checkRows(file *files.File) (holdsCR bool, err error) {
+// checkRows refuses a file in which a value might land in another field or in
+// none, or in which Salesforce would store 25.000 as 25 though it stands beside 1.200.000.
+func checkRows(file *files.File, object *connectors.Table) (holdsCR bool, err error) {
+	marks := make([]decimalMarks, len(file.Header))
+	for i, name := range file.Header {
+		marks[i].column = object.Column(name)
+	}
 	for row, err := range file.Rows() {
 		if err != nil {
 			return false, err
@@ -84,10 +89,34 @@ func checkRows(file *files.File) (holdsCR bool, err error) {
 			if cell.Text != "" && file.Header[i] == "" {
 				return false, fmt.Errorf("line %d has a value in column %d, which has no header; give it a field's name, or remove the column", row.Line, i+1)
 			}
+			if m := &marks[i]; m.add(cell.Text) {
+				return false, fmt.Errorf("line %d: %s has both %q and %q, and Salesforce takes any point for the decimal mark; write plain numbers, or load this file with sqlsh import",
+					row.Line, file.Header[i], m.comma, m.either)
+			}
 			holdsCR = holdsCR || strings.Contains(cell.Text, "\r")
 		}
 	}
 	return holdsCR, nil
+}
+
+// decimalMarks keeps a column's number with a decimal comma, and one whose point may be
+// either mark.
+type decimalMarks struct {
+	column        *connectors.Column
+	comma, either string
+}
+
+// add reports whether the column now has both.
+func (m *decimalMarks) add(text string) bool {
+	if m.column == nil {
+		return false
+	}
+	if shown := m.column.Evidence(text); shown == connectors.DecimalComma {
+		m.comma = text
+	} else if shown == connectors.EitherMark && strings.Contains(text, ".") {
+		m.either = text
+	}
+	return m.comma != "" && m.either != ""
 }
 
 // quoted is not left to package csv, which rewrites the line breaks inside a value.
