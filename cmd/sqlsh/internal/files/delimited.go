@@ -20,7 +20,7 @@ func (f *File) readDelimited(t *text, opts Options, add func(*Row) error) error 
 	} else {
 		f.Separator = findSeparator(t, cmp.Or(opts.Separators, ",;\t|"), opts.Known)
 	}
-	return f.readTable(newRecords(t, t, f.Separator, line).next, opts.Known, add)
+	return f.readTable(f.ragged.watch(newRecords(t, t, f.Separator, line).next), opts.Known, add)
 }
 
 // findSeparator returns the separator under which the text's start is most like a table.

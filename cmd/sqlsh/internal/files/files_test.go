@@ -109,6 +109,13 @@ func TestShortRows(t *testing.T) {
 	}
 }
 
+func TestExcelsBlocksOfSixteenRows(t *testing.T) {
+	for padded, want := range map[int]string{15: "c|d|", 14: "c|d||problem"} {
+		rows := table(t, "name,city,x\n"+strings.Repeat("a,b,\n", padded)+"c,d\nc,d\n", files.Options{Known: known})
+		assert.Equal(t, want, rows[len(rows)-1])
+	}
+}
+
 func TestARecordOfColumnNamesIsNoHeader(t *testing.T) {
 	assert.Equal(t, []string{"|name|kind|via|note", "0|Acme|Email|City|x"}, table(t, ",name,kind,via,note\n0,Acme,Email,City,x\n", files.Options{Known: known}))
 }
