@@ -186,6 +186,8 @@ func TestRowsThatAreNoRecords(t *testing.T) {
 	got, said := d.load(3, "a.csv", "account")
 	assert.Equal(t, counts{Written: 2, Rejected: 2}, got)
 	assert.Regexp(t, `line 3\n.*no value in any column(?s:.*)line 5\n.*totals`, said)
+	assert.Contains(t, d.run(0, "loads").stdout.String(), "2 written, 2 rejected")
+	assert.Regexp(t, `3 +rejected +BAD_ROW *\n5 +rejected +DOUBTFUL`, d.run(0, "loads", "show", "1").stdout.String())
 
 	d.write("b.csv", "name,revenue")
 	got, said = d.load(0, "b.csv", "account")

@@ -45,8 +45,10 @@ func (r *run) load(ctx context.Context, end *ending) error {
 		return err
 	}
 	var options bulkexec.LoadOptions
+	var noted *refusalJournal
 	if end.journalled = past.journal != nil; end.journalled {
-		options.Journal = past.journal
+		noted = &refusalJournal{Load: past.journal}
+		options.Journal = noted
 	}
 	var load *driver.Load
 	var fault error // of our own files; only the load's callbacks set it
@@ -83,7 +85,7 @@ func (r *run) load(ctx context.Context, end *ending) error {
 	ctx, stopListening := r.stopOnSignal(ctx, load)
 	defer stopListening()
 	stopMeter := r.meter.watch(r.feed.file.Count, load.Progress)
-	r.send(ctx, load)
+	r.send(ctx, load, noted)
 	counts, err := load.Finish(ctx)
 	stopMeter()
 
@@ -107,10 +109,12 @@ func (r *run) load(ctx context.Context, end *ending) error {
 	return nil
 }
 
-func (r *run) send(ctx context.Context, load *driver.Load) {
+func (r *run) send(ctx context.Context, load *driver.Load, noted *refusalJournal) {
 	for e, err := range r.feed.entries() {
 		if err == nil && e.refusal == nil {
 			err = load.Add(ctx, r.plan, e.inputs, e.Line)
+		} else if err == nil {
+			err = noted.refuse(e)
 		}
 		if err != nil {
 			load.Stop(err) // If it has stopped already, the first cause stands.
