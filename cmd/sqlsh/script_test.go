@@ -28,6 +28,13 @@ func TestConsecutiveWritesAreOneLoad(t *testing.T) {
 	assert.Less(t, u.org.Counters().Writes, 100)
 }
 
+func TestARejectedRowOfAComputedUpdateNamesItsRecord(t *testing.T) {
+	u := newUser(t, "dynamics365")
+	u.run(0, "-c", "INSERT INTO account (name) VALUES ('a')")
+	_, said := u.run(3, "-c", "UPDATE account SET name = name || "+tooLong)
+	assert.Contains(t, said, `rejected (accountid = "`+u.org.Records("account")[0]["accountid"]+`")`)
+}
+
 func TestRejectedRowsAreReportedByLine(t *testing.T) {
 	u := newUser(t, "dynamics365")
 	u.write("s.sql",

@@ -158,7 +158,9 @@ func (p *rowReport) list() {
 		if last := rest[n-1]; n > 1 {
 			place, what = fmt.Sprintf("%s to line %d%s", place, last.Line, last.row()), fmt.Sprintf("%d rows %s", n, what)
 		} else if first.ID != "" {
-			what += " (record " + first.ID + ")"
+			what += " (record " + app.Safe(first.ID) + ")"
+		} else if first.Key != "" {
+			what += " (" + app.Safe(first.Key) + ")"
 		}
 		p.say("%s%s: %s: %s", first.source.opening, place, what, app.Safe(first.Reason()))
 		rest = rest[n:]
