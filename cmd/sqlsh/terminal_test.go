@@ -94,7 +94,7 @@ func (term *terminal) quit(status int) {
 
 func TestShellEditsAndCompletes(t *testing.T) {
 	term := newUser(t, "dynamics365").shell()
-	assert.Contains(t, term.enter("ins\t into accou\t (name, address1_cit\t)\rvalues ('a;\rb', 'Bath');"), "1 written")
+	assert.Contains(t, term.enter("ins\tinto accou\t (name, address1_cit\t)\rvalues ('a;\rb', 'Bath');"), "1 written")
 	assert.Contains(t, term.enter("insert into account (name) values ('ab');"+strings.Repeat(left, 4)+"株式é👍🏽"), "1 written")
 	assert.Contains(t, term.enter("\x1b[200~insert into account (name)\r\tvalues ('pasted');\x1b[201~"), "1 written")
 	assert.Equal(t, []string{"a;\nb", "a株式é👍🏽b", "pasted"}, term.column("account", "name"))

@@ -139,10 +139,14 @@ func quoted(name string) string {
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
-// inCaseOf spells keywords in lower case for someone who has begun one that way.
-func inCaseOf(begun string, words []string) []string {
-	if begun == strings.ToUpper(begun) {
-		return slices.Clone(words)
+// inCaseOf spells keywords in lower case for someone who has begun one that way. Each
+// brings the space that must follow it.
+func inCaseOf(begun string, words []string) (offers []string) {
+	for _, word := range words {
+		if begun != strings.ToUpper(begun) {
+			word = strings.ToLower(word)
+		}
+		offers = append(offers, word+" ")
 	}
-	return strings.Fields(strings.ToLower(strings.Join(words, " ")))
+	return offers
 }
