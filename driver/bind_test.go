@@ -191,3 +191,15 @@ func TestNativeSession(t *testing.T) {
 		assert.ErrorIs(t, err, driver.ErrClosed)
 	})
 }
+
+func TestMisspeltSchemaChangesNoRecord(t *testing.T) {
+	onDynamics(t, "", func(t *testing.T, o *org) {
+		o.exec(o.db, "INSERT INTO sales.account (accountnumber, name) VALUES ('A', 'Acme')")
+		for _, text := range []string{"DELETE FROM locl.account", "DELETE FROM locl.account WHERE accountnumber = 'A'", "UPDATE locl.account SET name = name || '!'"} {
+			_, err := o.db.Exec(text)
+			assert.ErrorContains(t, err, `no database is attached as "locl"`, text)
+		}
+		assert.Equal(t, "Acme", o.account("A")["name"])
+		assert.Equal(t, 1, o.exec(o.db, "DELETE FROM Public.account WHERE accountnumber = 'A'"))
+	})
+}

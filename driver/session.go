@@ -159,6 +159,9 @@ func (s *Session) program(ctx context.Context, parsed *sqlfront.Statement) (prog
 	if parsed.Write != nil && s.engine.holds(parsed.Write.Table) {
 		return s.compile(ctx, parsed)
 	}
+	if err := checkSchema(parsed); err != nil {
+		return nil, err
+	}
 	switch parsed.Kind {
 	case sqlfront.Empty, sqlfront.Housekeeping, sqlfront.Begin, sqlfront.Commit, sqlfront.Rollback, sqlfront.Flush:
 		return control{s}, nil
