@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/crmbulk/crmbulk/connectors"
@@ -79,6 +80,7 @@ type Client struct {
 	secrets   secrets
 	tokens    tokens
 	refresh   refreshToken
+	taken     atomic.Int64 // requests whose token the service accepted
 }
 
 // New checks the settings that all services share. It makes no request.
@@ -141,19 +143,30 @@ func (c *Client) Close() {
 	}
 }
 
-// Do sends the request, and once more with a new token after a 401. It returns
-// every whole reply, whatever its status: see Reply.Failure. An error is a
-// *connectors.Fault, or the context's own.
+// maxRenewals is how often one request may be sent again with a new token.
+const maxRenewals = 8
+
+// Do sends the request, and again with a new token after a 401. A second 401 is
+// final unless the service has taken other requests meanwhile, which shows that
+// the login works and only the token has died. Do returns every whole reply,
+// whatever its status: see Reply.Failure. An error is a *connectors.Fault, or
+// the context's own.
 func (c *Client) Do(ctx context.Context, req Request) (*Reply, error) {
-	reply, used, err := c.attempt(ctx, &req)
-	if err != nil || reply.Status != http.StatusUnauthorized {
-		return reply, err
+	taken := c.taken.Load()
+	for renewals := 0; ; renewals++ {
+		reply, used, err := c.attempt(ctx, &req)
+		if err != nil {
+			return nil, err
+		}
+		if reply.Status != http.StatusUnauthorized {
+			c.taken.Add(1)
+			return reply, nil
+		}
+		worthIt := renewals == 0 || renewals < maxRenewals && c.taken.Load() > taken
+		if !worthIt || (c.service.Expired != nil && !c.service.Expired(reply)) || !c.tokens.drop(used) {
+			return reply, nil
+		}
 	}
-	if (c.service.Expired != nil && !c.service.Expired(reply)) || !c.tokens.drop(used) {
-		return reply, nil
-	}
-	reply, _, err = c.attempt(ctx, &req)
-	return reply, err
 }
 
 func (c *Client) attempt(ctx context.Context, req *Request) (*Reply, *Token, error) {

@@ -84,6 +84,28 @@ func TestOneTokenIsSharedAndRenewed(t *testing.T) {
 	})
 }
 
+func TestASecondRefusalIsFinalUnlessOtherRequestsAreTaken(t *testing.T) {
+	for othersTaken, want := range map[bool]int{true: http.StatusOK, false: http.StatusUnauthorized} {
+		var c *httpapi.Client
+		refusals, other := 0, httpapi.Request{Method: http.MethodGet, URL: write.URL + "/other"}
+		c = open(t, connectors.Config{Transport: inMemory(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet || refusals == 3 {
+				return
+			}
+			if refusals++; othersTaken {
+				_, err := c.Do(t.Context(), other)
+				assert.NoError(t, err)
+			}
+			w.WriteHeader(http.StatusUnauthorized)
+		})}, func(context.Context, *httpapi.Client) (httpapi.Token, error) {
+			return httpapi.Token{Access: "fresh"}, nil
+		})
+		reply, err := c.Do(t.Context(), write)
+		require.NoError(t, err)
+		assert.Equal(t, want, reply.Status)
+	}
+}
+
 func TestAFailedLoginIsTriedOnceAndNamesItsCause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &issuer{latency: time.Second, logins: 7}
