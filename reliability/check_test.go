@@ -221,7 +221,7 @@ func (c *checker) freedLater(i int) bool {
 // seemsApplied tells from the records' histories whether an unknown row was written.
 func (c *checker) seemsApplied(w *world, i int, effect effect) bool {
 	e, seen := c.events[i], c.final
-	if e.run.after != nil {
+	if e.run.after != nil && e.run != c.events[len(c.events)-1].run { // late requests count for the last run
 		seen = e.run.after
 	}
 	if e.op == connectors.Delete {
