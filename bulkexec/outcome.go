@@ -144,7 +144,7 @@ type LoadError struct {
 }
 
 func (e *LoadError) Error() string {
-	s := e.Counts.String()
+	s := e.String()
 	if e.Cause != nil {
 		s = fmt.Sprintf("the load stopped: %v; %s", e.Cause, s)
 	}
