@@ -51,6 +51,8 @@ type load struct {
 	settings string
 	// bad is the share of rows that the service rejects, at seeded places.
 	bad float64
+	// evenly spaces them out instead, so that every full request has one.
+	evenly bool
 	// existing is the share of an upsert's rows that have a record, and
 	// unchanged the share of those that it already matches.
 	existing, unchanged float64
@@ -108,7 +110,10 @@ func (l load) prepare(t *testing.T, emu *emulator.Emulator, prefix string) (stat
 	random := rand.New(rand.NewPCG(1, uint64(l.rows)))
 	isBad := make([]bool, l.rows)
 	bad = int(l.bad * float64(l.rows))
-	for _, i := range random.Perm(l.rows)[:bad] {
+	for n, i := range random.Perm(l.rows)[:bad] {
+		if l.evenly {
+			i = n * l.rows / bad
+		}
 		isBad[i] = true
 	}
 	var seeds []emulator.Record

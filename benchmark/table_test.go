@@ -127,6 +127,10 @@ func TestTableOfRecipes(t *testing.T) {
 		r := l.with(recipe.settings).run(t)
 		printRow(recipe.name, recipe.guide.Seconds(), r.took.Seconds(), times(r, base))
 	}
+	worst := l
+	worst.bad, worst.evenly = 0.01, true
+	r := worst.run(t)
+	printRow("Defaults, every hundredth row rejected", "", r.took.Seconds(), times(r, base))
 	for _, share := range []struct {
 		name string
 		cost time.Duration

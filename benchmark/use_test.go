@@ -26,6 +26,7 @@ func TestDefaultsAgainstTheBaseline(t *testing.T) {
 		{load{service: dynamics365, op: "upsert", rows: 1000, existing: 1}, 1.15},
 		{load{service: dynamics365, op: "upsert", rows: 1000}, 2.5},
 		{load{service: dynamics365, op: "update", rows: 1000, bad: 0.01}, 0.9},
+		{load{service: dynamics365, op: "insert", rows: 1000, bad: 0.01, evenly: true}, 0.9},
 		{load{service: dynamics365, op: "insert", rows: 100}, 5},
 		{load{service: dynamicsCRM, op: "insert", rows: 1000}, 0.98},
 		{load{service: salesforce, op: "insert", rows: 6000}, 6},

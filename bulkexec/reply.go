@@ -179,7 +179,7 @@ func (e *Executor) refused(r *row, f *connectors.Fault) {
 		e.pause([]*row{r}, 0, e.proceed)
 	case r.step > 0:
 		e.refuse(r, f)
-	case r.mayHaveCaused(f):
+	case r.mayHaveCaused(f) || r.mayClashWithItself(f):
 		r.past.refused, r.past.fault = true, f
 		e.readBack(p.state, r)
 	default:
@@ -211,30 +211,5 @@ func (e *Executor) refuse(r *row, f *connectors.Fault) {
 		e.settle(r, Unchanged, f)
 	default:
 		e.settle(r, Rejected, f)
-	}
-}
-
-// sunk finds the bad rows of a request that failed whole, and writes the rest.
-// It tries the rows that the fault points to apart from the others. Without any,
-// it turns to a method that answers row by row, or else halves the request.
-func (e *Executor) sunk(c *chunk, f *connectors.Fault) {
-	if c.group == 0 {
-		c.set.sizer.Observe(len(c.rows)/2, 1)
-	}
-	hasCareful := c.careful != nil && c.method != c.careful
-	apart := len(f.Suspects) > 0 && len(f.Suspects) <= len(c.rows)/2 && (c.group == 0 || !hasCareful)
-	e.groups += 2
-	for i, r := range c.rows {
-		h := r.history()
-		suspect := apart && slices.Contains(f.Suspects, i)
-		switch {
-		case hasCareful && (suspect || !apart):
-			h.careful = true
-		case suspect || !apart && i < len(c.rows)/2:
-			h.group = e.groups - 1
-		default:
-			h.group = e.groups
-		}
-		e.reroute(r)
 	}
 }
