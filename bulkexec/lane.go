@@ -130,6 +130,9 @@ func (e *Executor) request(r *row, f *form, buf []connectors.Field) (methodKey, 
 		return methodKey{t, f.op, ""}, key, wire, len(later), err
 	}
 	step := later[r.step-1]
+	if len(step.Keeps) > 0 && f.kept != nil {
+		step.Fields = slices.Concat(step.Fields, *f.kept)
+	}
 	return methodKey{t, connectors.Update, step.Name}, nil, connectors.Row{ID: f.id, Fields: step.Fields}, len(later), nil
 }
 

@@ -117,8 +117,10 @@ func (f *field) writes(op connectors.Op) bool {
 // insert or an update, and gives it an id.
 type form struct {
 	values []connectors.Value
-	id     string
-	op     connectors.Op
+	// kept is nil until the values of a step's Keeps have been read.
+	kept *[]connectors.Field
+	id   string
+	op   connectors.Op
 	// byKey is true while the service is to find the record by the plan's key.
 	byKey bool
 }

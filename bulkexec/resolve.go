@@ -202,7 +202,8 @@ func (e *Executor) findIDs(p *Plan, tasks []*task) error {
 	return err
 }
 
-// checkSteps skips the later steps that a record no longer needs.
+// checkSteps skips the later steps that a record no longer needs, and notes the
+// values that the others must keep.
 func (e *Executor) checkSteps(p *Plan, tasks []*task) error {
 	steps := map[*task]connectors.Step{}
 	var reads []*connectors.Column
@@ -213,7 +214,7 @@ func (e *Executor) checkSteps(p *Plan, tasks []*task) error {
 		_, wire := p.wire(&t.form, nil)
 		_, later, _ := e.conn.Steps(p.Table, t.op, wire.Fields) // it has accepted these fields before
 		steps[t] = later[t.step-1]
-		reads = union(reads, steps[t].Reads...)
+		reads = union(union(reads, steps[t].Reads...), steps[t].Keeps...)
 		return steps[t].Unless != nil
 	})
 	found, err := e.findByID(p, tasks, taskID, reads)
@@ -224,6 +225,14 @@ func (e *Executor) checkSteps(p *Plan, tasks []*task) error {
 			continue
 		}
 		t.skipStep = steps[t].Unless(valuesOf(steps[t].Reads, reads, records[0]))
+		if keeps := steps[t].Keeps; len(keeps) > 0 && t.kept == nil {
+			t.kept = new([]connectors.Field)
+			for i, v := range valuesOf(keeps, reads, records[0]) {
+				if v != connectors.Null {
+					*t.kept = append(*t.kept, connectors.Field{Column: keeps[i], Value: v})
+				}
+			}
+		}
 	}
 	return err
 }

@@ -50,6 +50,21 @@ func TestDataverseWonAndLost(t *testing.T) {
 	})
 }
 
+func TestDataverseClosingKeepsRevenueAndDate(t *testing.T) {
+	onDataverse(t, func(o *org) {
+		o.exec("INSERT INTO opportunity (new_externalid, actualvalue, actualclosedate) VALUES ('a', 12.5, '2020-05-06')")
+		for _, step := range [][3]string{
+			{"statuscode = 'Won'", "12.5", "2020-05-06"},
+			{"statuscode = 'Out-Sold', actualvalue = 7", "7", "2020-05-06"},
+			{"statuscode = 'Canceled', actualvalue = NULL", "", "2020-05-06"},
+		} {
+			o.exec("UPDATE opportunity SET " + step[0] + " WHERE new_externalid = 'a'")
+			deal := o.only(table{table: "opportunity", key: "new_externalid"}, "a")
+			require.Equal(o, step[1:], []string{deal["actualvalue"], deal["actualclosedate"]}, step[0])
+		}
+	})
+}
+
 func TestDataverseCreationDate(t *testing.T) {
 	onDataverse(t, func(o *org) {
 		_, err := o.db.Prepare("INSERT INTO account (name, createdon) VALUES (?, ?)")

@@ -66,6 +66,10 @@ type Step struct {
 	// step be repeated that the service would refuse the second time.
 	Reads  []*Column
 	Unless func(current []Value) bool
+	// Keeps lists columns that the step would wipe. They are read with Reads
+	// before the first of the row's steps that lists them, and those that have
+	// a value are added to the Fields of each such step.
+	Keeps []*Column
 }
 
 // State is what became of one row of a request.

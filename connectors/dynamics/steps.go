@@ -168,8 +168,13 @@ func (cl closing) steps(t *connectors.Table, op connectors.Op, want standing, ot
 	if op == connectors.Insert {
 		return []connectors.Step{closeStep}
 	}
+	for _, c := range t.Columns {
+		if closeProperties[c.Name] != "" && !slices.ContainsFunc(others, func(f connectors.Field) bool { return f.Column == c }) {
+			closeStep.Keeps = append(closeStep.Keeps, c)
+		}
+	}
 	reopen := connectors.Step{
-		Name: stepState, Fields: standing{state: openState}.fields(t), Reads: reads,
+		Name: stepState, Fields: standing{state: openState}.fields(t), Reads: reads, Keeps: closeStep.Keeps,
 		Unless: func(now []connectors.Value) bool { return now[0] == openState || reached(now) },
 	}
 	return []connectors.Step{reopen, closeStep}
