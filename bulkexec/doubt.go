@@ -61,6 +61,14 @@ func (r *row) mayHaveCaused(f *connectors.Fault) bool {
 	return r.doubted() && r.step == 0 && f.Kind != connectors.NotFound
 }
 
+// mayClashWithItself reports whether an insert that is refused as a duplicate
+// has been sent before under an id that only it has. The service may have
+// written it then, even if it answered with an error.
+func (r *row) mayClashWithItself(f *connectors.Fault) bool {
+	resent := r.past != nil && r.past.fault != nil
+	return resent && f.Kind == connectors.Duplicate && r.op == connectors.Insert && r.id != "" && r.plan.suppliedID(r.values) == ""
+}
+
 // readBack has a row looked for in its table.
 func (e *Executor) readBack(table *tableState, r *row) {
 	if err := e.bringBack(r); err != nil {

@@ -4,10 +4,13 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -84,6 +87,36 @@ func TestTimeOutsShrinkChunksAndDuplicateNothing(t *testing.T) {
 		sizes := o.WriteSizes()
 		assert.Equal(t, 100, sizes[0])
 		assert.LessOrEqual(t, sizes[len(sizes)-1], 50)
+	})
+}
+
+// misreported commits the first bulk insert, and answers it with an SQL time-out.
+type misreported struct {
+	http.RoundTripper
+	struck atomic.Bool
+}
+
+func (m *misreported) RoundTrip(r *http.Request) (*http.Response, error) {
+	reply, err := m.RoundTripper.RoundTrip(r)
+	if err == nil && strings.HasSuffix(r.URL.Path, "CreateMultiple") && !m.struck.Swap(true) {
+		err = reply.Body.Close()
+		reply.StatusCode = http.StatusInternalServerError
+		reply.Body = io.NopCloser(strings.NewReader(`{"error":{"code":"0x80044151","message":"SQL timeout expired."}}`))
+	}
+	return reply, err
+}
+
+func TestInsertThatCommitsDespiteAnErrorIsWritten(t *testing.T) {
+	onDynamics(t, "", func(t *testing.T, o *org) {
+		o.exec(o.db, insertAccount, "taken", "Acme")
+		cfg := o.config("Batch Chunk Size=100")
+		cfg.Transport = &misreported{RoundTripper: cfg.Transport}
+		assert.Equal(t, 8, o.exec(o.open(cfg), accountRows(8, "Acme")))
+
+		cfg.Transport = &misreported{RoundTripper: o.Transport()}
+		_, err := o.open(cfg).Exec("INSERT INTO account (accountnumber) VALUES ('taken'), ('free')")
+		assert.Equal(t, "1 written, 1 rejected", loadError(t, err).Counts.String())
+		assert.Equal(t, 10, o.Count("account"))
 	})
 }
 
