@@ -101,6 +101,38 @@ func TestALongPipelineLetsItsRepliesGoOnceTheRowsAreWritten(t *testing.T) {
 	f.stop()
 }
 
+func TestABadRowInALongPipelineCostsNoOther(t *testing.T) {
+	for _, last := range []string{"", "BEGIN", "ROLLBACK"} {
+		f := start(t, "")
+		conn := f.connect("")
+		wire := conn.PgConn().Frontend()
+		wire.Send(&pgproto3.Parse{Name: "wide", Query: "SELECT name AS " + strings.Repeat("n", 64<<10) + " FROM account"})
+		wire.Send(&pgproto3.Parse{Query: "INSERT INTO account (name) VALUES ($1)"})
+		for _, name := range []string{"One", "bad", "Three", "Four"} {
+			wire.Send(&pgproto3.Bind{Parameters: [][]byte{[]byte(name)}})
+			wire.Send(&pgproto3.Execute{})
+			for range 65 {
+				wire.Send(&pgproto3.Describe{ObjectType: 'S', Name: "wide"})
+			}
+		}
+		wire.Send(&pgproto3.Query{String: last})
+		require.NoError(t, wire.Flush())
+		var completed int
+		for {
+			reply, err := wire.Receive()
+			require.NoError(t, err)
+			if _, ok := reply.(*pgproto3.CommandComplete); ok {
+				completed++
+			} else if failure, ok := reply.(*pgproto3.ErrorResponse); ok {
+				assert.Contains(t, failure.Message, "3 written, 1 rejected; row 2 ", last)
+				break
+			}
+		}
+		assert.Equal(t, 1, completed, last)
+		assert.Equal(t, 3, f.Count("account"), last)
+	}
+}
+
 func TestAFaultyStatementDropsTheUnsentRowsOfItsBatch(t *testing.T) {
 	f := start(t, "")
 	results, err := f.connect("").PgConn().Exec(t.Context(), "INSERT INTO account (name) VALUES ('One');\nINSERT INTO account (namee) VALUES ('Two')").ReadAll()

@@ -2,9 +2,11 @@ package gateway
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
 	wire "github.com/jeroenrinzema/psql-wire"
@@ -26,6 +28,7 @@ type conn struct {
 	in     *bufio.Reader
 	out    *output
 	types  *pgtype.Map
+	zone   *time.Location // the gateway's Time Zone
 
 	lifetime context.Context // the server's
 	round    context.Context // see context
@@ -36,6 +39,9 @@ type conn struct {
 	state    txState
 	// batchRows counts the rows of the open batch.
 	batchRows int64
+	// batchRefused is true once the batch is known to end in an error, and
+	// replies that the error makes void have been dropped.
+	batchRefused bool
 }
 
 // newConn puts its own buffers under psql-wire's reader and writer, which would
@@ -64,6 +70,7 @@ func (f flushFirst) Read(p []byte) (int, error) {
 // open starts the session, with the settings of the client's startup message.
 func (c *conn) open(lifetime, wctx context.Context) error {
 	c.lifetime, c.types = lifetime, wire.TypeMap(wctx)
+	c.zone = cmp.Or(c.server.client.Config().TimeZone, time.UTC)
 	c.session = c.server.client.NewSession(driver.SessionOptions{})
 	err := refusal(codes.TooManyConnections, "the gateway takes at most %d connections", MaxConnections)
 	if c.id != 0 {
@@ -98,7 +105,11 @@ func (c *conn) context() context.Context {
 	return c.round
 }
 
+// onReady comes before each ReadyForQuery, so no batch outlasts one.
 func (c *conn) onReady() types.ServerStatus {
+	if err := c.endBatch(); err != nil {
+		_ = wire.WriteUnterminatedError(c.writer, err)
+	}
 	c.idle = true
 	switch c.state {
 	case explicit:

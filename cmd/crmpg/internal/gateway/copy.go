@@ -108,7 +108,7 @@ func (c *conn) copyArguments(args []any, params []driver.Column, fields []pgcopy
 		case format != pgcopy.Binary:
 			args[i] = field.Data
 		default:
-			if args[i], err = pgvalue.DecodeBinary(c.types, pgvalue.OID(params[i].Type), field.Data); err != nil {
+			if args[i], err = pgvalue.DecodeBinary(c.types, c.zone, pgvalue.OID(params[i].Type), field.Data); err != nil {
 				return refusal(codes.InvalidBinaryRepresentation, "COPY data, row %d, field %d: %v", row, i+1, err)
 			}
 		}

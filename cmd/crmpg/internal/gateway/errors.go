@@ -11,6 +11,7 @@ import (
 
 	"github.com/crmbulk/crmbulk/bulkexec"
 	"github.com/crmbulk/crmbulk/cmd/crmpg/internal/pgcopy"
+	"github.com/crmbulk/crmbulk/cmd/crmpg/internal/pgsql"
 	"github.com/crmbulk/crmbulk/connectors"
 	"github.com/crmbulk/crmbulk/driver"
 	"github.com/crmbulk/crmbulk/sqlfront"
@@ -64,6 +65,8 @@ func sqlState(err error) codes.Code {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return codes.QueryCanceled
+	case errors.Is(err, pgsql.ErrNoCatalog):
+		return codes.FeatureNotSupported
 	case errors.Is(err, driver.ErrReadOnly):
 		return codes.ReadOnlySQLTransaction
 	case errors.Is(err, driver.ErrRolledBack):

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"runtime"
 
 	wire "github.com/jeroenrinzema/psql-wire"
 	"github.com/jeroenrinzema/psql-wire/codes"
@@ -33,12 +34,23 @@ func (c *conn) onParse(q wire.Query) (wire.PreparedStatements, error) {
 		return nil, err
 	}
 	return wire.Prepared(wire.NewStatement(func(wctx context.Context, w wire.DataWriter, params []wire.Parameter) error {
+		growStack()
 		args, err := c.arguments(oids, params)
 		if err != nil {
 			return err
 		}
 		return c.execute(st, call{wire: wctx, args: args, reply: w, goesOn: c.batchGoesOn})
 	}, wire.WithParameters(oids), wire.WithColumns(wireColumns(st.columns)))), nil
+}
+
+// growStack gives the coroutine that psql-wire starts for each Execute the stack
+// that a write needs. One copy of a stack that is nearly empty costs far less
+// than several on the way down.
+//
+//go:noinline
+func growStack() {
+	var frame [12 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 // paramTypes takes the types that the client declared, and the columns' for the rest.
@@ -69,7 +81,7 @@ func (c *conn) arguments(oids []uint32, params []wire.Parameter) (_ []any, err e
 		case p.Format() == wire.TextFormat:
 			args[i] = pgvalue.DecodeText(c.types, oids[i], string(p.Value()))
 		default:
-			if args[i], err = pgvalue.DecodeBinary(c.types, oids[i], string(p.Value())); err != nil {
+			if args[i], err = pgvalue.DecodeBinary(c.types, c.zone, oids[i], string(p.Value())); err != nil {
 				return nil, refusal(codes.InvalidBinaryRepresentation, "parameter $%d: %v", i+1, err)
 			}
 		}
@@ -111,7 +123,7 @@ func (c *conn) simpleQuery(wctx context.Context, text string) error {
 			return err
 		}
 	}
-	return c.endBatch()
+	return nil
 }
 
 // simpleReply describes its columns before the first row, in text format.

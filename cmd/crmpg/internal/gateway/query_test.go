@@ -59,6 +59,28 @@ func TestDeclaredParameterTypes(t *testing.T) {
 	refused(t, conn.ExecParams(t.Context(), sql, args[:1], nil, nil, nil).Read().Err, "08P01", "4 parameters")
 }
 
+func TestTextAndBinaryParametersAgree(t *testing.T) {
+	f := start(t, "Time Zone=Asia/Tokyo")
+	conn := f.connect("").PgConn()
+	const sql = "INSERT INTO new_sample (new_date, new_wallclock, new_money, new_name) VALUES ($1, $2, $3, $4)"
+	oids := []uint32{pgtype.TimestamptzOID, pgtype.TimestamptzOID, pgtype.Float8OID, pgtype.UUIDOID}
+	// The spellings are psycopg's.
+	texts := [][]byte{[]byte("2026-01-31 00:00:00+09:00"), []byte("2026-01-31 00:00:00+09:00"), []byte("0.30000000000000004"), []byte("01000000000000000000000000000000")}
+	midnight := time.Date(2026, 1, 30, 15, 0, 0, 0, time.UTC)
+	var binaries [][]byte
+	for i, v := range []any{midnight, midnight, 0.30000000000000004, [16]byte{1}} {
+		encoded, err := pgtype.NewMap().Encode(oids[i], pgtype.BinaryFormatCode, v, nil)
+		require.NoError(t, err)
+		binaries = append(binaries, encoded)
+	}
+	for format, args := range [][][]byte{texts, binaries} {
+		require.NoError(t, conn.ExecParams(t.Context(), sql, args, oids, []int16{int16(format)}, nil).Read().Err)
+		assert.Subset(t, f.Records("new_sample")[format], emulator.Record{
+			"new_date": "2026-01-31", "new_wallclock": "2026-01-31T00:00:00Z", "new_money": "0.3", "new_name": "01000000-0000-0000-0000-000000000000",
+		})
+	}
+}
+
 func TestReturningAndReadsInABatch(t *testing.T) {
 	f := start(t, "")
 	batch := batchOf(accounts(2))
@@ -101,7 +123,7 @@ func TestWhatClientsAsk(t *testing.T) {
 		refused(t, second(conn.Exec(t.Context(), sql)), "0A000", "cannot be set")
 	}
 	refused(t, second(pgx.Connect(t.Context(), f.url("timezone=Asia/Tokyo"))), "0A000", "Time Zone")
-	refused(t, second(conn.Exec(t.Context(), "SELECT relname FROM pg_catalog.pg_class")), "42601", "information_schema")
+	refused(t, second(conn.Exec(t.Context(), "SELECT relname FROM pg_catalog.pg_class")), "0A000", "no pg_catalog", `\d`, "information_schema")
 }
 
 func TestProbesReadLittle(t *testing.T) {
@@ -131,4 +153,20 @@ func text(t *testing.T, conn *pgx.Conn, sql string) string {
 		lines = append(lines, strings.Join(cells, "|"))
 	}
 	return strings.Join(lines, "\n")
+}
+
+func TestALocalTableTakesAllOfSQLitesWrites(t *testing.T) {
+	conn := start(t, "").connect("")
+	run(t, conn, "CREATE TEMP TABLE staging (n integer PRIMARY KEY, name text)")
+	assert.Equal(t, "INSERT 0 2", run(t, conn, "INSERT INTO staging VALUES (1, 'One'), (2, 'Two')"))
+	assert.Equal(t, "INSERT 0 1", run(t, conn, "INSERT OR REPLACE INTO staging VALUES ($1, $2)", 2, "Again"))
+	assert.Equal(t, "1|One\n2|Again", text(t, conn, "SELECT * FROM staging"))
+}
+
+func TestAReadOnlyGatewaySaysSoAndWritesNothing(t *testing.T) {
+	f := start(t, "Read Only=true")
+	conn := f.connect("")
+	assert.Equal(t, "on", text(t, conn, "SHOW transaction_read_only"))
+	refused(t, second(conn.Exec(t.Context(), "BEGIN READ WRITE; INSERT INTO account (name) VALUES ('One'); COMMIT")), "25006")
+	assert.Zero(t, f.Counters().Writes)
 }

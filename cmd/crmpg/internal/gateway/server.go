@@ -94,7 +94,6 @@ func (s *Server) Serve(ctx context.Context) error {
 		wire.SessionMiddleware(func(wctx context.Context) (context.Context, error) { return wctx, connOf(wctx).open(ctx, wctx) }),
 		wire.CloseConn(func(wctx context.Context) error { connOf(wctx).close(); return nil }),
 		wire.FlushConn(func(wctx context.Context) error { return connOf(wctx).onFlush(wctx) }),
-		wire.SyncConn(func(wctx context.Context, _ bool) error { return connOf(wctx).endBatch() }),
 		wire.TxStatus(func(wctx context.Context) types.ServerStatus { return connOf(wctx).onReady() }),
 	}
 	if s.config.Certificate != nil {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	wire "github.com/jeroenrinzema/psql-wire"
 	"github.com/jeroenrinzema/psql-wire/codes"
@@ -49,10 +48,13 @@ func (c *conn) startup(params wire.Parameters) error {
 	user := params[wire.ParamUsername]
 	c.settings.values = map[string]string{
 		"session_authorization": user, pgsql.DatabaseSetting: cmp.Or(params[wire.ParamDatabase], user),
-		"timezone":    cmp.Or(c.server.client.Config().TimeZone, time.UTC).String(),
+		"timezone":    c.zone.String(),
 		"search_path": "public", "application_name": "",
 	}
 	maps.Copy(c.settings.values, constants)
+	if c.server.client.Config().ReadOnly {
+		c.settings.values["transaction_read_only"] = "on"
+	}
 	sets := []pgsql.Set{{Name: upsertSetting, Value: c.server.config.Upsert}}
 	for name, value := range params {
 		switch name {

@@ -78,14 +78,15 @@ func (c *conn) prepare(text string, line int64) (*statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch parsed.Kind {
-	case sqlfront.Empty:
+	switch kind := parsed.Kind; {
+	// A write that only SQLite can read, to a local table, has no kind.
+	case kind == sqlfront.Empty && parsed.Write == nil:
 		return &statement{role: joins, run: func(call) (string, error) { return "", nil }}, nil
-	case sqlfront.Begin:
+	case kind == sqlfront.Begin:
 		return &statement{role: joins, run: func(call) (string, error) { return "BEGIN", c.begin(parsed.ReadOnly) }}, nil
-	case sqlfront.Commit:
+	case kind == sqlfront.Commit:
 		return &statement{role: ends, run: func(call) (string, error) { return c.commit() }}, nil
-	case sqlfront.Rollback:
+	case kind == sqlfront.Rollback:
 		return &statement{role: ends, run: func(call) (string, error) { return "ROLLBACK", c.rollback() }}, nil
 	}
 	if c.state == failed {

@@ -35,7 +35,7 @@ func (c *conn) beginBatch() error {
 	if c.state != autocommit {
 		return nil
 	}
-	c.state, c.batchRows = batch, 0
+	c.state, c.batchRows, c.batchRefused = batch, 0, false
 	return c.session.Begin(driver.TxOptions{})
 }
 
@@ -45,10 +45,13 @@ func (c *conn) holdReply(result driver.Result) error {
 		return nil
 	}
 	if len(c.out.pending) > maxHeldBytes {
-		if err := c.session.Flush(c.context()); err != nil {
+		// A rejected row must not cost the rows to come, so its error waits for the batch's end.
+		err := c.session.Flush(c.context())
+		if load, ofRows := errors.AsType[*bulkexec.LoadError](err); err != nil && (!ofRows || load.Cause != nil) {
 			return err
 		}
-		c.out.release()
+		c.batchRefused = err != nil
+		c.out.retract(firstNotDone(bulkexec.Counts{}, err))
 		if err := c.out.flush(); err != nil {
 			return err
 		}
@@ -84,7 +87,7 @@ func firstNotDone(counts bulkexec.Counts, err error) int64 {
 // begin, like PostgreSQL, takes the batch so far into the transaction, and lets
 // a second BEGIN pass.
 func (c *conn) begin(readOnly bool) (err error) {
-	if readOnly {
+	if readOnly || c.batchRefused {
 		if err := c.endBatch(); err != nil {
 			return err
 		}
@@ -112,6 +115,9 @@ func (c *conn) commit() (tag string, err error) {
 
 // rollback fails if rows were written that no error has told of yet.
 func (c *conn) rollback() (err error) {
+	if c.state == batch && c.batchRefused {
+		return c.endBatch()
+	}
 	if c.session.InTransaction() {
 		_, err = c.session.Rollback(c.context())
 	}

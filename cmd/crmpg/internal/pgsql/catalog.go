@@ -1,6 +1,7 @@
 package pgsql
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -14,6 +15,10 @@ const (
 	// DatabaseSetting names the setting that holds the client's database name.
 	DatabaseSetting = "database"
 )
+
+// ErrNoCatalog is the error for a part of PostgreSQL's catalogue that is not served.
+var ErrNoCatalog = errors.New(`the gateway has no pg_catalog, which psql's \d and JDBC's DatabaseMetaData need; ` +
+	"query information_schema.tables, .columns or .schemata, the only views that it has")
 
 // Settings looks up a connection's settings.
 type Settings func(name string) (value string, known bool)
@@ -68,7 +73,7 @@ func (c *cursor) replacement(before sqlfront.Token, settings Settings) string {
 		return "(" + query + ") AS " + sqlfront.QuoteName(c.last.Value())
 	}
 	if strings.Contains(name, ".") && function != "set_config" && function != "setval" {
-		c.fail(first, "the gateway has no %s; list tables and columns with information_schema.tables and information_schema.columns", name)
+		c.stop(fmt.Errorf("%s: %w", name, ErrNoCatalog))
 		return ""
 	}
 	*c, *c.scanner = saved, scanner

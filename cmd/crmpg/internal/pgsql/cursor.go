@@ -63,9 +63,12 @@ func (c *cursor) finish() error {
 }
 
 func (c *cursor) fail(at sqlfront.Token, format string, args ...any) {
+	c.stop(&sqlfront.Error{Pos: sqlfront.PosAt(c.text, at.Offset), Message: fmt.Sprintf(format, args...)})
+}
+
+func (c *cursor) stop(err error) {
 	if c.err == nil {
-		c.err = &sqlfront.Error{Pos: sqlfront.PosAt(c.text, at.Offset), Message: fmt.Sprintf(format, args...)}
-		c.tok = sqlfront.Token{Kind: sqlfront.EOF, Offset: len(c.text)}
+		c.err, c.tok = err, sqlfront.Token{Kind: sqlfront.EOF, Offset: len(c.text)}
 	}
 }
 

@@ -18,9 +18,19 @@ func DecodeText(m *pgtype.Map, oid uint32, text string) any {
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 			return n
 		}
-	case pgtype.NumericOID, pgtype.Float4OID, pgtype.Float8OID:
+	case pgtype.NumericOID:
 		if _, err := strconv.ParseFloat(text, 64); err == nil {
 			return json.Number(text)
+		}
+	case pgtype.Float4OID, pgtype.Float8OID:
+		if f, err := strconv.ParseFloat(text, 64); err == nil {
+			return f
+		}
+	case pgtype.UUIDOID:
+		// psycopg leaves out the hyphens.
+		var id pgtype.UUID
+		if id.Scan(text) == nil {
+			return id.String()
 		}
 	case pgtype.BoolOID:
 		if b, err := strconv.ParseBool(text); err == nil {
@@ -40,7 +50,8 @@ func DecodeText(m *pgtype.Map, oid uint32, text string) any {
 }
 
 // DecodeBinary turns a value in binary format into an argument for the driver.
-func DecodeBinary(m *pgtype.Map, oid uint32, data string) (any, error) {
+// An instant comes without its offset, so zone decides its day and its wall clock.
+func DecodeBinary(m *pgtype.Map, zone *time.Location, oid uint32, data string) (any, error) {
 	const format = pgtype.BinaryFormatCode
 	switch oid {
 	case 0, pgtype.UnknownOID, pgtype.TextOID, pgtype.VarcharOID, pgtype.BPCharOID, pgtype.NameOID, pgtype.JSONOID:
@@ -62,7 +73,7 @@ func DecodeBinary(m *pgtype.Map, oid uint32, data string) (any, error) {
 		return scan[string](m, oid, format, data)
 	case pgtype.TimestamptzOID:
 		t, err := scan[time.Time](m, oid, format, data)
-		return t.UTC(), err
+		return t.In(zone), err
 	// These three have no zone, which only text can say.
 	case pgtype.DateOID:
 		t, err := scan[time.Time](m, oid, format, data)
