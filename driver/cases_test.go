@@ -115,7 +115,7 @@ func TestInsertThatCommitsDespiteAnErrorIsWritten(t *testing.T) {
 
 		cfg.Transport = &misreported{RoundTripper: o.Transport()}
 		_, err := o.open(cfg).Exec("INSERT INTO account (accountnumber) VALUES ('taken'), ('free')")
-		assert.Equal(t, "1 written, 1 rejected", loadError(t, err).Counts.String())
+		assert.ErrorContains(t, loadError(t, err), "1 written, 1 rejected")
 		assert.Equal(t, 10, o.Count("account"))
 	})
 }
