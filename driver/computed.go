@@ -41,14 +41,26 @@ func (p *computedWrite) selectRecords() string {
 	source, table := p.parsed.Source, p.parsed.Write.Table.Name
 	alias := sqlfront.QuoteName(cmp.Or(source.Alias, table))
 	results := append(slices.Clone(source.Set), alias+"."+sqlfront.QuoteName(p.target.Plan.Table.ID.Name))
-	sql := fmt.Sprintf("%s SELECT %s FROM crm.%s AS %s", source.With, strings.Join(results, ", "), sqlfront.QuoteName(table), alias)
+	// The query refuses a schema that is not the CRM's, such as that of a file that was never attached.
+	schema := sqlfront.QuoteName(cmp.Or(p.parsed.Write.Table.Schema, "crm"))
+	sql := fmt.Sprintf("%s SELECT %s FROM %s.%s AS %s", source.With, strings.Join(results, ", "), schema, sqlfront.QuoteName(table), alias)
 	if source.From != "" {
-		sql += ", " + source.From
+		sql += ", " + apart(source.From)
 	}
 	if source.Where != "" {
 		sql += " WHERE (" + source.Where + ")"
 	}
 	return sql
+}
+
+// apart puts a FROM clause in parentheses if its joins would otherwise take in the table before it.
+func apart(from string) string {
+	for t := range sqlfront.Tokens(from) {
+		if slices.ContainsFunc([]string{"USING", "NATURAL", "RIGHT", "FULL"}, t.Is) {
+			return "(" + from + ")"
+		}
+	}
+	return from
 }
 
 func (p *computedWrite) statement(args []any) query.Statement {

@@ -22,6 +22,9 @@ func (*definition) describe(context.Context) (_, _ []Column, _ error) { return n
 func (p *definition) run(ctx context.Context, c call) (_ *Rows, err error) {
 	s, rows := p.session, &Rows{}
 	statement := query.Statement{SQL: p.parsed.SQLite(), Args: c.args}
+	if p.parsed.Kind != sqlfront.Define {
+		s.sqlite().Locals.ExpectFiles()
+	}
 	switch {
 	case p.parsed.Kind == sqlfront.Define:
 		rows.result.RowsAffected, err = s.sqlite().Define(ctx, statement, p.parsed.Object)

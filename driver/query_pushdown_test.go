@@ -74,7 +74,7 @@ func (f qFilters) filter(aliases ...string) string {
 func (f qFilters) query() string {
 	one, both := func() string { return f.filter("") }, func() string { return f.filter("a.", "b.") }
 	on := "a." + f.pick("word = b.word", "tally = b.tally", "word = b.tally")
-	switch f.IntN(10) {
+	switch f.IntN(12) {
 	case 0, 1:
 		return "SELECT a.{key}, b.{key} FROM {company} a " + f.pick("", "LEFT", "LEFT", "RIGHT", "FULL") + " JOIN " + f.pick("{company}", "mine") + " b ON " + on + " AND " + both() + " WHERE " + both()
 	case 2:
@@ -83,6 +83,10 @@ func (f qFilters) query() string {
 		return "SELECT {key} FROM {company} a WHERE " + f.pick("", "NOT") + " EXISTS (SELECT * FROM {company} b WHERE " + on + " AND " + both() + ")"
 	case 4:
 		return "WITH c AS (SELECT * FROM {company} WHERE " + one() + ") SELECT a.{key}, b.{key} FROM c a LEFT JOIN " + f.pick("c", "{company}") + " b ON " + on + " WHERE " + both()
+	case 6:
+		return "WITH c(k, w) AS (SELECT {key}, word FROM {company} WHERE " + one() + ") SELECT k, {key} FROM c " + f.pick("", "LEFT", "RIGHT") + " JOIN {company} ON w = word WHERE w " + f.pick("= 'acme'", "IS NULL", "<> '44'")
+	case 7:
+		return "SELECT * FROM (SELECT {key}, word FROM {company} " + f.pick("UNION ALL", "EXCEPT") + " SELECT {key}, word FROM {company} WHERE " + one() + ") WHERE word " + f.pick("= 'acme'", "IS NULL", "LIKE '4%'")
 	case 5:
 		return "SELECT {key} FROM (SELECT * FROM {company} " + f.pick("", "ORDER BY {key} LIMIT 9") + ") WHERE " + one()
 	}
@@ -116,7 +120,8 @@ func TestPushdownNeverChangesAnAnswer(t *testing.T) {
 		read := map[bool]int{}
 		for range size(50, 1000) {
 			text := f.query()
-			rows, err := plain.Query(q.sql(text))
+			// Plain SQLite would take the text 044 for the number 44.
+			rows, err := plain.Query(q.sql(strings.ReplaceAll(text, "word = b.tally", "word = CAST(b.tally AS TEXT)")))
 			require.NoError(t, err, text)
 			want := qLines(table(t, rows))
 			for _, pushdown := range []bool{true, false} {

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/crmbulk/crmbulk/connectors"
@@ -84,15 +83,20 @@ func (p *plan) rightOperand(x *text, i int) (o operand, ok bool) {
 func (p *plan) comparisons(s span) error {
 	x := s.text
 	for i := s.lo; i < s.hi; i++ {
-		if x.at(i).scope == nil || !x.is(i-1, "(", ",", "AND", "OR", "NOT", "WHEN", "THEN", "ELSE", "WHERE", "ON", "HAVING", "SELECT", "DISTINCT", "BY") {
+		if x.at(i).scope == nil || !x.is(i-1, "CASE", "(", ",", "AND", "OR", "NOT", "WHEN", "THEN", "ELSE", "WHERE", "ON", "HAVING", "SELECT", "DISTINCT", "BY") {
 			continue
 		}
 		left := p.operand(x, i)
-		if left.hi == i {
-			continue
-		}
 		c := comparer{plan: p, test: test{span: left.span}}
-		if c.compare(left); c.err != nil {
+		switch {
+		case left.hi > i && x.is(i-1, "CASE") && x.is(left.hi, "WHEN"):
+			c.cases(left)
+		case left.hi > i:
+			c.compare(left)
+		case x.is(i, "(") && !x.opensQuery(i):
+			c.rows(x.inside(i))
+		}
+		if c.err != nil {
 			return c.err
 		}
 		if c.implies != nil {
@@ -120,10 +124,12 @@ var comparators = map[string][2]connectors.CondOp{
 func (c *comparer) compare(left operand) {
 	x, i := left.text, left.hi
 	if ops, ok := comparators[x.at(i).Text]; ok {
-		if right, ok := c.plan.rightOperand(x, i+1); ok {
+		if right, ok := c.right(left, i+1); ok {
 			c.hi = right.hi
 			c.relate(left, ops[0], right)
 			c.relate(right, ops[1], left)
+			c.compareAsText(left, right, ops[0])
+			c.compareAsText(right, left, ops[1])
 		}
 		return
 	}
@@ -139,11 +145,14 @@ func (c *comparer) compare(left operand) {
 	case x.is(i, "IN") && x.is(i+1, "("):
 		c.in(left, i+1)
 	case x.is(i, "BETWEEN"):
-		if low, ok := c.plan.rightOperand(x, i+1); ok && x.is(low.hi, "AND") {
+		if low, ok := c.right(left, i+1); ok && x.is(low.hi, "AND") {
 			c.relate(left, connectors.GreaterOrEqual, low)
-			if high, ok := c.plan.rightOperand(x, low.hi+1); ok {
+			if high, ok := c.right(left, low.hi+1); ok {
 				c.hi = high.hi
 				c.relate(left, connectors.LessOrEqual, high)
+				if left.constant != nil && alike(low.ref, high.ref) {
+					c.read(low, left)
+				}
 			}
 		}
 	case x.is(i, "LIKE"):
@@ -174,8 +183,7 @@ func (c *comparer) relate(o operand, op connectors.CondOp, other operand) {
 			c.imply(o, implied{Cond: connectors.Cond{Op: op, Values: values}})
 		}
 	case other.column() == nil:
-		// SQLite would take the collation of whichever column is on the left.
-		o.append(collate(column))
+		o.collateForeign()
 		fallthrough
 	default:
 		if op == connectors.In && !other.wrapped && (other.column() == nil || collate(other.column()) == collate(column)) {
@@ -209,13 +217,8 @@ func (c *comparer) in(left operand, open int) {
 	x := left.text
 	c.hi = x.after(open)
 	if sub := x.at(open).sub; sub != nil {
-		if left.column() != nil {
-			c.imply(left, implied{sub: sub})
-		} else if len(sub.results) == 1 && !sub.compound {
-			if inner := c.plan.operand(x, sub.results[0].lo); inner.column() != nil && inner.hi == sub.results[0].hi {
-				inner.append(collate(inner.column()))
-			}
-		}
+		c.imply(left, implied{sub: sub})
+		c.matchSubquery(left, sub)
 		return
 	}
 	if left.column() == nil {
@@ -224,7 +227,7 @@ func (c *comparer) in(left operand, open int) {
 	var all []connectors.Value
 	whole := true
 	for _, entry := range x.inside(open).list() {
-		o := c.plan.operand(x, entry.lo)
+		o, _ := c.right(left, entry.lo)
 		if o.constant == nil || o.hi != entry.hi {
 			whole = false
 			continue
@@ -247,57 +250,4 @@ func (c *comparer) like(left, pattern operand) {
 			c.imply(left, implied{Cond: connectors.Cond{Op: connectors.HasPrefix, Values: []connectors.Value{connectors.Value(prefix)}}})
 		}
 	}
-}
-
-// read reads a constant as a write to the column would, but for its limits. If
-// exact, the constant equals the one value returned, or none that can be stored.
-func (c *comparer) read(side, o operand) (values []connectors.Value, exact bool) {
-	column, in := side.column(), *o.constant
-	for _, t := range o.tokens() {
-		if index, ok := param(&t); ok {
-			c.plan.params[index] = columnOf("", column)
-		}
-	}
-	if in.Kind == connectors.Clear || in.Text == "" {
-		return nil, true
-	}
-	loose := *column
-	loose.Min, loose.Max, loose.MaxLength, loose.Scale = "", "", 0, connectors.AnyScale
-	switch column.Type {
-	case connectors.Text:
-		if _, err := strconv.ParseInt(in.Text, 10, 64); in.Kind != connectors.Written && err != nil {
-			return nil, false
-		}
-		loose.Normalize = nil
-	case connectors.Integer:
-		loose.Type = connectors.Decimal
-	}
-	v, fault := c.plan.engine.CRM.Options().Format.Convert(&loose, in)
-	switch {
-	case fault != nil && !side.wrapped && isSlip(column, in):
-		c.err = &Error{side.ref.name, fault}
-		return nil, false
-	case fault != nil:
-		return nil, column.Type == connectors.ID || column.Type == connectors.Lookup
-	case v == connectors.Null || strings.Contains(string(v), "\x00"):
-		return nil, false
-	}
-	literal := literalOf(column, v)
-	if side.wrapped {
-		literal += collate(column)
-	}
-	o.replace(literal)
-	return []connectors.Value{v}, column.Type != connectors.Integer || isInteger(string(v))
-}
-
-// isSlip reports whether a constant that the column cannot take is surely a
-// mistake. SQLite would let it pass, and <> or < would match every record. Text
-// choices are spared, since records may hold options that were retired.
-func isSlip(c *connectors.Column, in connectors.Input) bool {
-	return isMoment(c.Type) || affinity(c) != "TEXT" && in.Kind == connectors.Written && !isInteger(in.Text)
-}
-
-// isOrdered reports whether a service and SQLite agree on what is less than v.
-func isOrdered(c *connectors.Column, v connectors.Value) bool {
-	return c.Type == connectors.Integer || isMoment(c.Type) || c.Type == connectors.Decimal && !isLong(string(v))
 }

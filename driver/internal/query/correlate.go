@@ -1,9 +1,8 @@
 package query
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"slices"
 )
 
 // SQLite indexes a table for a join by itself, but scans it anew each time that
@@ -16,9 +15,6 @@ func (p *plan) probes() (refs []*ref) {
 			r, sc := t.ref, t.scope
 			if r == nil || sc.parent == nil || !s.text.is(r.lo-1, "=", "==") && !s.text.is(r.hi, "=", "==") {
 				continue
-			}
-			if r.item == nil && len(sc.items) == 1 {
-				r = &ref{name: r.name, item: sc.items[0]}
 			}
 			if r.item != nil && r.item.scope == sc {
 				refs = append(refs, r)
@@ -34,8 +30,9 @@ func (p *plan) indexStages(ctx context.Context) error {
 		if r.field == nil || !r.field.used {
 			continue
 		}
-		index := fmt.Sprintf("%s.%s_%d", stageSchema, r.stage.name, slices.Index(r.stage.fields, r.field))
-		if err := p.db.exec(ctx, "CREATE INDEX IF NOT EXISTS "+index+" ON "+r.stage.name+" ("+quote(r.field.name)+")"); err != nil {
+		column := quote(r.field.name) + cmp.Or(r.order, collate(r.field.column))
+		index := stageSchema + "." + quote(r.stage.name+column)
+		if err := p.db.exec(ctx, "CREATE INDEX IF NOT EXISTS "+index+" ON "+r.stage.name+" ("+column+")"); err != nil {
 			return err
 		}
 	}
@@ -50,7 +47,11 @@ func (p *plan) materializeLocals() {
 	}
 	for _, r := range p.probes() {
 		if it := r.item; it.stage == nil && it.table != "" {
-			it.place.replace("(WITH crmbulk_copy AS MATERIALIZED (SELECT * FROM " + it.table + ") SELECT * FROM crmbulk_copy)" + it.implicitAlias())
+			it.materialize("*")
 		}
 	}
+}
+
+func (it *item) materialize(columns string) {
+	it.place.replace("(WITH crmbulk_copy AS MATERIALIZED (SELECT " + columns + " FROM " + it.table + ") SELECT * FROM crmbulk_copy)" + it.implicitAlias())
 }

@@ -19,7 +19,9 @@ import (
 type db struct {
 	conn   driver.Conn
 	onRead func(table, column string)
-	digits *digits // of the running statement
+	// These belong to the running statement.
+	digits  *digits
+	spellID func(string) string
 }
 
 // The part of SQLite's API that go-sqlite3 declares only under cgo.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/crmbulk/crmbulk/connectors"
 	"github.com/crmbulk/crmbulk/sqlfront"
 )
 
@@ -22,6 +23,8 @@ const (
 	maxLongNumbers = 2_000_000
 	// digitsTable keeps those numbers beside the local tables that hold them.
 	digitsTable = "crmbulk_digits"
+	// digitsFormat is the version of that table, which each of its rows carries.
+	digitsFormat = 1
 )
 
 // digits keeps decimals exact. SQLite must hold them as floats, or they would
@@ -178,15 +181,53 @@ func (d *digits) text(f float64) string {
 	return formatFloat(f)
 }
 
+// spelt returns a number as its digits, and any other value as it is.
+func (d *digits) spelt(v any) any {
+	if f, ok := v.(float64); ok {
+		return d.text(f)
+	}
+	return onText(func(s string) string { return s })(v)
+}
+
+// round drops the places past a scale, or past those that a float is good for.
+func (d *digits) round(f float64, scale int) float64 {
+	if _, exact := d.exact[f]; exact {
+		return f
+	}
+	format := byte('f')
+	if scale == connectors.AnyScale {
+		format, scale = 'g', floatDigits
+	}
+	f, _ = strconv.ParseFloat(strconv.FormatFloat(f, format, scale, 64), 64)
+	return f + 0 // not -0
+}
+
+// rounded is round for any of SQLite's values.
+func (d *digits) rounded(v any, scale int) any {
+	switch v := v.(type) {
+	case float64:
+		return d.round(v, scale)
+	case int64:
+		return v
+	}
+	return nil
+}
+
 // load reads the numbers that save left in a schema.
 func (d *digits) load(ctx context.Context, from *db, schema string) error {
-	sql := "SELECT stored, digits FROM " + quote(schema) + "." + digitsTable
+	sql := "SELECT * FROM " + quote(schema) + "." + digitsTable
 	if from.prepare(sql, nil) != nil {
 		return nil // The schema has no such numbers.
 	}
 	_, _, err := from.query(ctx, sql, nil, func(row []any) error {
-		f, _ := row[0].(float64)
-		s, _ := row[1].(string)
+		if row[0] != int64(digitsFormat) || len(row) != 3 {
+			return fmt.Errorf("%s.%s is not in format %d; read it with the version of crmbulk that saved it", schema, digitsTable, digitsFormat)
+		}
+		f, _ := row[1].(float64)
+		s, _ := row[2].(string)
+		if !isPlainNumber(s) {
+			return fmt.Errorf("%s.%s is damaged: %q is not a number; save its tables again", schema, digitsTable, s)
+		}
 		if known := d.exact[f]; known != "" && known != s {
 			return fmt.Errorf("%s holds %s, which SQLite cannot tell from %s in another database; query them apart", schema, s, known)
 		}
@@ -202,13 +243,13 @@ func (d *digits) save(ctx context.Context, to *db, schema string) error {
 		return nil
 	}
 	table := quote(schema) + "." + digitsTable
-	if err := to.exec(ctx, "CREATE TABLE IF NOT EXISTS "+table+" (stored REAL PRIMARY KEY ON CONFLICT IGNORE, digits TEXT)"); err != nil {
+	if err := to.exec(ctx, "CREATE TABLE IF NOT EXISTS "+table+" (format INTEGER, stored REAL PRIMARY KEY ON CONFLICT IGNORE, digits TEXT)"); err != nil {
 		return err
 	}
-	into := to.inserter(table, []string{"stored", "digits"})
+	into := to.inserter(table, []string{"format", "stored", "digits"})
 	defer into.close()
 	for f, s := range d.exact {
-		if err := into.add([]any{f, s}); err != nil {
+		if err := into.add([]any{int64(digitsFormat), f, s}); err != nil {
 			return err
 		}
 	}

@@ -53,7 +53,7 @@ func (p *plan) inferOne(c *Column, r span) {
 		c.Type = typeInteger
 		return
 	}
-	if !x.is(r.lo+1, "(") || x.after(r.lo+1) != r.hi {
+	if !x.is(r.lo+1, "(") || x.afterCall(r.lo) != r.hi {
 		c.utc = x.is(r.lo, "CURRENT_TIMESTAMP") && r.hi == r.lo+1
 		return
 	}
@@ -80,9 +80,7 @@ func (p *plan) inferOne(c *Column, r span) {
 	case x.is(r.lo, "SUM") && source.Type == connectors.Integer:
 		c.Type = typeInteger
 	case source.Type != connectors.Decimal:
-	case x.is(r.lo, "SUM"):
-		c.Type, c.sumOf = typeDecimal, source
-	case x.is(r.lo, "COALESCE", "IFNULL"):
+	case x.is(r.lo, "SUM", "COALESCE", "IFNULL"):
 		c.Type = typeDecimal
 	}
 }

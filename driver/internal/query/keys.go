@@ -38,20 +38,17 @@ func (p *plan) keyQuery(i implied) (sql string, reads []*stage) {
 		return s.String(), reads
 	}
 	it, name := i.other.item, i.other.name
-	if it == nil {
-		others := slices.DeleteFunc(slices.Clone(i.ref.item.scope.items), func(it *item) bool { return it.stage != nil })
-		if len(others) != 1 {
-			return "", nil
-		}
-		it = others[0]
-	}
-	if it.table == "" || i.other.merged || it == i.ref.item {
+	if it == nil || it.table == "" || i.other.fenced || i.other.merged || it == i.ref.item {
 		return "", nil
 	}
 	if i.other.field != nil {
 		name, reads = i.other.field.name, []*stage{it.stage}
 	}
-	return "SELECT " + quote(name) + " FROM " + it.table, reads
+	key := quote(name)
+	if i.other.numeric && affinity(i.Column) == "TEXT" {
+		key = spelt(key)
+	}
+	return "SELECT " + key + " FROM " + it.table, reads
 }
 
 // repeatable reports whether a query gives the same rows each time that it runs.
@@ -66,7 +63,6 @@ var changing = strings.Fields("random randomblob now current_date current_time c
 // keys runs a keyQuery. It reports false if its values cannot go to the
 // service, or if it does not run alone because it is correlated.
 func (p *plan) keys(ctx context.Context, column *connectors.Column, sql string) (values []connectors.Value, ok bool) {
-	isID := column.Type == connectors.ID || column.Type == connectors.Lookup
 	sql = "WITH crmbulk_keys(k) AS (" + sql + ") SELECT DISTINCT k COLLATE BINARY FROM crmbulk_keys WHERE k IS NOT NULL LIMIT " + strconv.Itoa(maxKeys+1)
 	count, ok := 0, true
 	_, _, err := p.db.query(ctx, sql, p.bound, func(row []any) error {
@@ -78,7 +74,7 @@ func (p *plan) keys(ctx context.Context, column *connectors.Column, sql string) 
 		}
 		switch {
 		case isText && key == "":
-		case isID && (isText || isInteger):
+		case isID(column) && (isText || isInteger):
 			// What is no id equals no stored one.
 			if id, err := column.Canonical(key); err == nil {
 				values = append(values, id)

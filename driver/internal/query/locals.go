@@ -28,7 +28,7 @@ type Locals struct {
 
 	mu       sync.Mutex
 	attached []string
-	// everAttached means that an unknown schema is more likely a slip than the CRM's.
+	// everAttached, even by a statement that failed, means that an unknown schema is more likely a slip than the CRM's.
 	everAttached bool
 	tables       map[string][]string // by schema, as of the last statement that changed any
 	// bare tells, for the name in lower case of each temporary table or view,
@@ -84,6 +84,13 @@ func (l *Locals) Holds(schema, name string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.everAttached && !hasName(crmSchemas, schema)
+}
+
+// ExpectFiles notes that the user means to attach files.
+func (l *Locals) ExpectFiles() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.everAttached = true
 }
 
 // schemaOf returns SQLite's schema for a table, if it is a local one.
@@ -184,7 +191,7 @@ func (e *Engine) relist(ctx context.Context) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.attached, l.tables, l.bare, l.everAttached = attached, tables, bare, l.everAttached || attached != nil
+	l.attached, l.tables, l.bare = attached, tables, bare
 	return nil
 }
 

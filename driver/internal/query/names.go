@@ -17,15 +17,24 @@ const maxTables = 1000
 // ref is a mention of a column.
 type ref struct {
 	span
-	name  string
-	item  *item  // nil if it is not sure which table has the column
-	field *field // nil unless the column is fetched
-	stage *stage // that has the field
+	origin
+	name string
+	item *item // nil if it is not sure which table has the column
 	// merged means that USING or NATURAL may take the value from another table.
 	merged bool
+	traced bool
+	order  string // the COLLATE clause that it was given, if any
+}
+
+// origin is the table's column that a mention leads to.
+type origin struct {
+	field *field // nil unless the column is fetched
+	stage *stage // that has the field
 	// fenced means that a condition on the column says nothing of which records
 	// the stage needs, as when a subquery with a LIMIT lies between them.
 	fenced bool
+	// numeric means a local table's column of numbers.
+	numeric bool
 }
 
 // tables ties each item to a stage, a local table or a view.
@@ -65,7 +74,7 @@ func (p *plan) table(ctx context.Context, it *item) error {
 		}
 		it.schema, it.table = schema, quote(schema)+"."+quote(it.name)
 		it.place.replace(it.table)
-		return nil
+		return p.describeLocal(ctx, it)
 	}
 	if it == p.target && (it.schema == "" || hasName(crmSchemas, it.schema)) {
 		return fmt.Errorf("there is no local table %q", it.name)
@@ -147,7 +156,7 @@ func (p *plan) column(ctx context.Context, sc *scope, r *ref, parts, aliases []s
 		}
 	}
 	isPath := len(parts) > 1
-	switch r.merged = !qualified && (sc.natural || hasName(sc.using, r.name)); {
+	switch r.merged = !qualified && sc.merges(r.name); {
 	case len(found) > 1 && isPath:
 		return fmt.Errorf("%s could start at %s or %s; put one of them before it", r.name, found[0].alias, found[1].alias)
 	case len(found) == 1 || len(found) > 1 && r.merged:

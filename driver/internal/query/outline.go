@@ -27,6 +27,8 @@ type scope struct {
 	// compound means UNION or its like, and arranged means DISTINCT, groups,
 	// windows or an order: either way, the first rows are not the answer.
 	compound, arranged bool
+	later              []*scope // of the first SELECT of a compound, the others
+	known              *relation
 }
 
 // item is an entry of a FROM clause, or the target of a write.
@@ -44,13 +46,14 @@ type item struct {
 	stage *stage // if it is fetched
 	// table is SQLite's name for the stage or the local table.
 	table string
+	known *relation
 }
 
 // cte is a common table expression.
 type cte struct {
-	name string
-	// query is nil if the expression renames its columns.
-	query *scope
+	name    string
+	columns []string // if it renames them
+	query   *scope
 }
 
 // condition is a WHERE clause, or the ON clause that joins an item.
@@ -95,6 +98,7 @@ func (o *outline) statement(s span, parent *scope, ctes []*cte) *scope {
 	for _, sc := range arms {
 		sc.compound = len(arms) > 1
 	}
+	arms[0].later = arms[1:]
 	return arms[0]
 }
 
@@ -120,9 +124,8 @@ func (o *outline) with(s span, ctes []*cte) (int, []*cte) {
 		i++
 	}
 	var bodies []span
-	var renames []bool
 	for ; i < s.hi; i++ {
-		ctes, renames = append(ctes, &cte{name: x.at(i).Value()}), append(renames, x.is(i+1, "("))
+		ctes = append(ctes, &cte{name: x.at(i).Value(), columns: x.inside(i + 1).names()})
 		for i < s.hi && !x.opensQuery(i) {
 			i = x.after(i)
 		}
@@ -132,9 +135,7 @@ func (o *outline) with(s span, ctes []*cte) (int, []*cte) {
 		}
 	}
 	for n, body := range bodies {
-		if query := o.statement(body, nil, ctes); !renames[n] {
-			ctes[len(ctes)-len(bodies)+n].query = query
-		}
+		ctes[len(ctes)-len(bodies)+n].query = o.statement(body, nil, ctes)
 	}
 	return i, ctes
 }
@@ -236,9 +237,7 @@ func (o *outline) constraint(it *item, s span) {
 			return
 		}
 		if x.is(i, "USING") {
-			for _, name := range x.inside(i + 1).list() {
-				sc.using = append(sc.using, x.at(name.lo).Value())
-			}
+			sc.using = append(sc.using, x.inside(i+1).names()...)
 		}
 	}
 }

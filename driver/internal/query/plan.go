@@ -68,13 +68,14 @@ func (p *plan) rewrite(ctx context.Context) error {
 	for _, s := range p.texts {
 		for _, t := range s.tokens() {
 			if t.ref != nil {
-				t.scope.trace(t.ref, 0)
+				t.scope.trace(t.ref)
 			}
 		}
 		if err := p.comparisons(s); err != nil {
 			return err
 		}
 		substitute(s)
+		p.roundSums(s)
 	}
 	for _, sc := range p.scopes {
 		if err := sc.keepResults(); err != nil {
@@ -104,8 +105,8 @@ func (p *plan) connect(ctx context.Context, use func(*plan) error) (err error) {
 		}
 		p.db = e.scratch
 	}
-	p.db.digits = p.digits
-	defer func() { p.db.digits = nil }()
+	p.db.digits, p.db.spellID = p.digits, p.spellID
+	defer func() { p.db.digits, p.db.spellID = nil, nil }()
 	if p.stages != nil {
 		if err := p.db.attachStages(); err != nil {
 			return err
@@ -134,7 +135,7 @@ func (p *plan) check(ctx context.Context) error {
 	}
 	p.materializeLocals()
 	for _, sc := range p.scopes {
-		p.collateJoined(ctx, sc)
+		p.collateJoined(sc)
 	}
 	err := p.db.prepare(p.sql(), func(table, column string) {
 		if st := stages[table]; st != nil {

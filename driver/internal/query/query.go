@@ -7,7 +7,8 @@
 //	outline.go  find the SELECTs, their tables and their conditions
 //	names.go    tie tables, columns and lookup.column to metadata
 //	trace.go    follow a column through subqueries, views and CTEs
-//	compare.go  read each compared constant by its column's type
+//	compare.go  find comparisons, and read their constants (constants.go)
+//	            and local keys (foreign.go) by the column's type
 //	results.go  keep the names and types of result columns
 //	plan.go     have SQLite check the statement, and say which columns it reads
 //	narrow.go   choose the conditions that cannot change the answer

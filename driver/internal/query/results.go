@@ -2,9 +2,11 @@ package query
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/crmbulk/crmbulk/connectors"
 	"github.com/crmbulk/crmbulk/sqlfront"
 )
 
@@ -22,6 +24,21 @@ func substitute(s span) {
 			} else {
 				t.out = longNumber(t.Text)
 			}
+		}
+	}
+}
+
+// roundSums takes the errors of floating point out of each sum of a decimal
+// column, so that it equals the exact sum wherever it is used.
+func (p *plan) roundSums(s span) {
+	x := s.text
+	for i := s.lo; i < s.hi; i++ {
+		if x.at(i).scope == nil || !x.is(i, "SUM", "TOTAL") || !x.is(i+1, "(") {
+			continue
+		}
+		o := p.operand(x, i+2)
+		if c := o.column(); c != nil && c.Type == connectors.Decimal && o.hi == x.at(i+1).pair {
+			s.sub(i, x.afterCall(i)).wrap("crm_rounded(", fmt.Sprintf(", %d)", c.Scale))
 		}
 	}
 }

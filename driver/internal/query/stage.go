@@ -103,5 +103,5 @@ func (p *plan) resultColumn(name, declared string) Column {
 	if _, err := fmt.Sscanf(place, "s%d_%d", &stage, &field); err == nil && uint(stage) < uint(len(p.stages)) && uint(field) < uint(len(p.stages[stage].fields)) {
 		return columnOf(name, p.stages[stage].fields[field].column)
 	}
-	return Column{Name: name, Type: localType(declared)}
+	return Column{Name: name, Type: localType(declared), computed: declared == ""}
 }

@@ -65,6 +65,18 @@ func (x *text) is(i int, words ...string) bool {
 // after returns the index past token i, or past the parentheses that it opens.
 func (x *text) after(i int) int { return max(i, x.at(i).pair) + 1 }
 
+// afterCall returns the index past the call of a function, and past its FILTER and OVER.
+func (x *text) afterCall(i int) int {
+	i = x.after(i + 1)
+	if x.is(i, "FILTER") && x.is(i+1, "(") {
+		i = x.after(i + 1)
+	}
+	if x.is(i, "OVER") {
+		i = x.after(i + 1)
+	}
+	return i
+}
+
 // inside returns what the parentheses that open at i hold.
 func (x *text) inside(i int) span { return span{x, i + 1, max(i+1, x.at(i).pair)} }
 
@@ -91,6 +103,14 @@ func (s span) list() (parts []span) {
 	return parts
 }
 
+// names reads a list of names.
+func (s span) names() (names []string) {
+	for _, name := range s.list() {
+		names = append(names, s.text.at(name.lo).Value())
+	}
+	return names
+}
+
 // has reports whether any token, at any depth, is one of these words.
 func (s span) has(words ...string) bool {
 	for i := s.lo; i < s.hi; i++ {
@@ -109,6 +129,12 @@ func (s span) replace(sql string) {
 }
 
 func (s span) append(sql string) { s.text.at(s.hi - 1).out += sql }
+
+func (s span) wrap(before, after string) {
+	first := s.text.at(s.lo)
+	first.out = before + first.out
+	s.append(after)
+}
 
 func (s span) edited() bool {
 	return slices.ContainsFunc(s.tokens(), func(t token) bool { return t.out != t.Text })

@@ -17,8 +17,8 @@ type Column struct {
 	// Source is the fetched column behind it, if there is one.
 	Source *connectors.Column
 
-	sumOf *connectors.Column // whose scale a sum is rounded to
-	utc   bool               // its text is a time in UTC that does not say so
+	computed bool // it is no table's column
+	utc      bool // its text is a time in UTC that does not say so
 }
 
 const (
@@ -175,19 +175,6 @@ func (c *Column) holds(v any) bool {
 	return c.Type == typeBlob
 }
 
-func (d *digits) decimal(c *Column, f float64) string {
-	if _, exact := d.exact[f]; !exact && c.sumOf != nil {
-		// The places past the column's own, or past a float's, are rounding errors.
-		format, places := byte('f'), c.sumOf.Scale
-		if places == connectors.AnyScale {
-			format, places = 'g', floatDigits
-		}
-		f, _ = strconv.ParseFloat(strconv.FormatFloat(f, format, places, 64), 64)
-		return formatFloat(f + 0)
-	}
-	return d.text(f)
-}
-
 // value returns the Go value of a column's type for what SQLite returned.
 func (d *digits) value(c *Column, v any) any {
 	switch v := v.(type) {
@@ -202,7 +189,7 @@ func (d *digits) value(c *Column, v any) any {
 		}
 	case float64:
 		if c.Type == typeDecimal {
-			return d.decimal(c, v)
+			return d.text(v)
 		}
 	case string:
 		if c.Type == typeDate || c.Type == typeDateTime || c.Type == typeLocal {
@@ -225,7 +212,10 @@ func (d *digits) input(c *Column, v any) connectors.Input {
 		if c.Source != nil {
 			return connectors.Input{Kind: connectors.Number, Text: d.text(v)}
 		}
-		return connectors.Input{Kind: connectors.Computed, Text: d.decimal(c, v)}
+		if c.computed {
+			v = d.round(v, connectors.AnyScale)
+		}
+		return connectors.Input{Kind: connectors.Computed, Text: d.text(v)}
 	case string:
 		if c.utc {
 			if t, ok := parseMoment(v); ok {

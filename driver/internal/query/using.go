@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/crmbulk/crmbulk/connectors"
 )
 
 // useJoined marks the columns of USING and NATURAL, which SQLite does not report.
@@ -30,25 +32,41 @@ func (p *plan) useJoined(ctx context.Context, sc *scope) {
 
 // collateJoined has the local tables of a USING or NATURAL join compare as the
 // CRM's columns do. SQLite would go by whichever table is on the left.
-func (p *plan) collateJoined(ctx context.Context, sc *scope) {
-	for n, it := range sc.items {
+func (p *plan) collateJoined(sc *scope) {
+	for _, it := range sc.items {
 		if it.stage != nil || it.table == "" || it == p.target || !sc.natural && sc.using == nil {
 			continue
 		}
-		columns, changed := p.columnsOf(ctx, it), false
-		for i, name := range columns {
-			columns[i] = quote(name)
-			for _, right := range sc.items[n+1:] {
-				if right.stage == nil || !sc.natural && !hasName(sc.using, name) {
-					continue
+		var columns []string
+		changed := false
+		for _, o := range it.relation().columns {
+			column := quote(o.name)
+			if c := sc.joinedText(o.name); c != nil {
+				switch {
+				case isID(c):
+					column = "CAST(crm_id(" + spelt(column) + ") AS TEXT)"
+				case o.source.numeric:
+					column = "CAST(" + spelt(column) + " AS TEXT)"
 				}
-				if f := right.stage.byName[strings.ToLower(name)]; f != nil && affinity(f.column) == "TEXT" {
-					columns[i], changed = quote(name)+collate(f.column)+" AS "+quote(name), true
-				}
+				column, changed = column+collate(c)+" AS "+quote(o.name), true
 			}
+			columns = append(columns, column)
 		}
 		if changed {
-			it.place.replace("(SELECT " + strings.Join(columns, ", ") + " FROM " + it.table + ")" + it.implicitAlias())
+			it.materialize(strings.Join(columns, ", "))
 		}
 	}
+}
+
+// joinedText returns the fetched column that USING or NATURAL joins by this name, if it is held as text.
+func (sc *scope) joinedText(name string) *connectors.Column {
+	for _, it := range sc.items {
+		if it.stage == nil || !sc.merges(name) {
+			continue
+		}
+		if f := it.stage.byName[strings.ToLower(name)]; f != nil && affinity(f.column) == "TEXT" {
+			return f.column
+		}
+	}
+	return nil
 }
