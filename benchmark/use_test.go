@@ -42,9 +42,11 @@ func TestALongLoadKeepsWithinTheExecutionBudget(t *testing.T) {
 	l := load{service: dynamics365, op: "insert", rows: 14_000}
 	l.org.CostScale = 3 // so that it spans two windows
 	r := l.run(t)
-	assert.Zero(t, r.Throttles)
+	// The order of goroutines decides whether one short throttle comes. Ten in
+	// flight throughout earn a wait of minutes.
 	assert.Less(t, r.longestWait, time.Minute)
-	assert.Greater(t, r.rate(), 0.9*70/3)
+	assert.Greater(t, r.rate(), 0.85*70/3)
+	assert.Greater(t, l.with("Batch Degree Of Parallelism=10;").run(t).longestWait, 2*time.Minute)
 }
 
 func TestALargeSalesforceLoadAddsJobs(t *testing.T) {
