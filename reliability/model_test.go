@@ -115,10 +115,7 @@ func (w *world) apply(r *row, e effect) (target *record, changed bool) {
 	for _, c := range r.sets {
 		switch {
 		case c == parent:
-			if target.parent = e.parent; e.parent != nil && e.parent.parent == target {
-				// HubSpot keeps one association for the pair, so it cannot hold this circle.
-				target.loose, e.parent.loose = true, true
-			}
+			target.parent = e.parent
 		case c == state && r.values[c] == "0":
 			target.values[c] = ""
 		default:

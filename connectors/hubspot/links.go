@@ -20,6 +20,13 @@ const linkWire = "association"
 
 func isLink(c *connectors.Column) bool { return c.Wire == linkWire }
 
+const (
+	// builtIn is the category of the association types that every account has.
+	builtIn = "HUBSPOT_DEFINED"
+	// childCompany is the type that a parent company has towards its child.
+	childCompany = 13
+)
+
 // linkType is an association type, as replies spell it.
 type linkType struct {
 	Category string `json:"category"`
@@ -53,7 +60,7 @@ func (c *connector) addLinks(ctx context.Context, t *connectors.Table, o *object
 		if l.from == t.Wire {
 			var defined []linkType
 			for _, id := range l.types {
-				defined = append(defined, linkType{Category: "HUBSPOT_DEFINED", ID: id})
+				defined = append(defined, linkType{Category: builtIn, ID: id})
 			}
 			addLink(t, l.name, findType(standardTypes, l.to), defined)
 		}

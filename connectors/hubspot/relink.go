@@ -38,6 +38,10 @@ func (c *connector) relink(ctx context.Context, req *connectors.Request) ([]conn
 		results[i] = connectors.Result{State: connectors.Applied, ID: row.ID}
 		switch old, wanted := r.parents(row), wantedParent(row); {
 		case slices.Contains(old, wanted), len(old) == 0 && wanted == "":
+		case r.isChild(row, wanted):
+			results[i] = r.refuse(connectors.CodeBadValue, "company %s is a child of this one, and two companies cannot be each other's parent; change its parent first", wanted)
+		case len(old) == 1 && r.isChild(row, old[0]):
+			results[i] = r.refuse(connectors.CodeBadValue, "company %s is both the parent and a child of this one, and would lose its own parent; remove one of the labels in HubSpot", old[0])
 		case len(old) > 1:
 			results[i] = r.refuse(connectors.CodeManyParents, "the record is associated with %s, so the link to replace is not clear; remove the extra ones in HubSpot", strings.Join(old[:2], " and "))
 		case len(old) == 0:
@@ -61,6 +65,16 @@ func (c *connector) relink(ctx context.Context, req *connectors.Request) ([]conn
 func wantedParent(row connectors.Row) string { return string(row.Fields[0].Value) }
 
 func (r *relinking) parents(row connectors.Row) []string { return parents(r.column, r.stored[row.ID]) }
+
+// isChild reports whether a company has the row's record as its parent. Two
+// records have one association for both directions, and it is removed whole, so
+// in a circle neither could leave the other without undoing the other's link.
+func (r *relinking) isChild(row connectors.Row, id string) bool {
+	marks := func(t linkType) bool { return t.Category == builtIn && t.ID == childCompany }
+	return slices.ContainsFunc(r.stored[row.ID], func(a association) bool {
+		return httpapi.Text(a.To) == id && slices.ContainsFunc(a.Types, marks)
+	})
+}
 
 func (r *relinking) refuse(code, format string, args ...any) connectors.Result {
 	return refused(connectors.Faultf(connectors.Invalid, code, format, args...).On(r.column.Name))
