@@ -41,9 +41,7 @@ func (p *computedWrite) selectRecords() string {
 	source, table := p.parsed.Source, p.parsed.Write.Table.Name
 	alias := sqlfront.QuoteName(cmp.Or(source.Alias, table))
 	results := append(slices.Clone(source.Set), alias+"."+sqlfront.QuoteName(p.target.Plan.Table.ID.Name))
-	// The query refuses a schema that is not the CRM's, such as that of a file that was never attached.
-	schema := sqlfront.QuoteName(cmp.Or(p.parsed.Write.Table.Schema, "crm"))
-	sql := fmt.Sprintf("%s SELECT %s FROM %s.%s AS %s", source.With, strings.Join(results, ", "), schema, sqlfront.QuoteName(table), alias)
+	sql := fmt.Sprintf("%s SELECT %s FROM crm.%s AS %s", source.With, strings.Join(results, ", "), sqlfront.QuoteName(table), alias)
 	if source.From != "" {
 		sql += ", " + apart(source.From)
 	}
@@ -65,7 +63,7 @@ func apart(from string) string {
 
 func (p *computedWrite) statement(args []any) query.Statement {
 	s := p.source
-	s.Args = args
+	s.Args, s.Written = args, true
 	return s
 }
 

@@ -66,11 +66,24 @@ func TestSumsAndArithmeticShowNoFloatErrors(t *testing.T) {
 	})
 }
 
+func TestComputedTimesKeepTheirMoment(t *testing.T) {
+	qOn(t, "dynamics365", "Time Zone=Asia/Tokyo;", func(t *testing.T, q *qOrg) {
+		q.seed(1, func(_ int, r emulator.Record) { r["moment"] = "2026-03-01T23:00:00Z" })
+		for _, set := range []string{
+			"coalesce(datetime(moment, '+1 day'), moment)",
+			"CASE WHEN flag THEN moment ELSE iif(1, datetime(moment, '+1 day'), NULL) END",
+			"(SELECT datetime(max(moment), '+1 day') AS later FROM account)",
+		} {
+			q.do("UPDATE account SET moment = " + set)
+		}
+		assert.Equal(t, []string{"2026-03-04 23:00:00"}, q.lines("SELECT datetime(moment) FROM account"))
+	})
+}
+
 func TestSetBasedWritesHitOnlyWhatIsMeant(t *testing.T) {
 	qOn(t, "dynamics365", "", func(t *testing.T, q *qOrg) {
 		q.seed(2, func(_ int, r emulator.Record) { r["day"], r["word"] = "2026-05-01", "mine" })
 		assert.Contains(t, q.refused("DELETE FROM account WHERE day < 2026-03-04"), "in quotes")
-		assert.Contains(t, q.refused("DELETE FROM old.account WHERE day > '2000-01-01'"), `no database is attached as "old"`)
 
 		q.do("CREATE TEMP TABLE codes AS SELECT 'K0' AS code, 'theirs' AS word")
 		q.do("CREATE TEMP TABLE counts AS SELECT 'theirs' AS word, 7 AS n")

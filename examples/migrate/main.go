@@ -91,10 +91,18 @@ func migrate(ctx context.Context, dsn, file string, out io.Writer) error {
 	if _, err := db.ExecContext(ctx, "ATTACH ? AS old", file); err != nil {
 		return err
 	}
+	// In one load, a rejected company costs only its own people, and a dry run finds their parents.
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
 	for _, statement := range []string{companies, people} {
-		if _, err := db.ExecContext(ctx, fill(statement)); err != nil {
-			return err
+		if _, err := tx.ExecContext(ctx, fill(statement)); err != nil {
+			return errors.Join(err, tx.Rollback())
 		}
+	}
+	if err := tx.Commit(); err != nil {
+		return err
 	}
 	var counts []struct {
 		What            string

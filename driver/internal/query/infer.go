@@ -1,8 +1,6 @@
 package query
 
 import (
-	"strings"
-
 	"github.com/crmbulk/crmbulk/connectors"
 	"github.com/crmbulk/crmbulk/sqlfront"
 )
@@ -54,7 +52,6 @@ func (p *plan) inferOne(c *Column, r span) {
 		return
 	}
 	if !x.is(r.lo+1, "(") || x.afterCall(r.lo) != r.hi {
-		c.utc = x.is(r.lo, "CURRENT_TIMESTAMP") && r.hi == r.lo+1
 		return
 	}
 	first := p.operand(x, r.lo+2)
@@ -71,9 +68,6 @@ func (p *plan) inferOne(c *Column, r span) {
 		if t := localType(x.at(r.hi - 2).Text); t == typeText || t == typeInteger || t == typeReal {
 			c.Type = t
 		}
-	case x.is(r.lo, "DATETIME"):
-		fromNow := first.constant != nil && strings.EqualFold(first.constant.Text, "now")
-		c.utc = (fromNow || source != nil && source.Type == connectors.DateTime) && !strings.Contains(strings.ToLower(r.written()), "localtime")
 	case source == nil:
 	case x.is(r.lo, "MIN", "MAX") && x.is(first.hi, ")"):
 		*c = columnOf(c.Name, source)

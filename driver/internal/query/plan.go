@@ -78,6 +78,7 @@ func (p *plan) rewrite(ctx context.Context) error {
 		p.roundSums(s)
 	}
 	for _, sc := range p.scopes {
+		p.markUTC(sc)
 		if err := sc.keepResults(); err != nil {
 			return err
 		}

@@ -53,6 +53,8 @@ type Statement struct {
 	SQL string
 	// Args holds values of the kinds that bind.Argument returns.
 	Args []any
+	// Written marks a query whose results go to the CRM.
+	Written bool
 	// PerRecord marks the query behind an UPDATE or DELETE, whose last column
 	// is a record's id. It yields each record once.
 	PerRecord bool

@@ -18,7 +18,6 @@ type Column struct {
 	Source *connectors.Column
 
 	computed bool // it is no table's column
-	utc      bool // its text is a time in UTC that does not say so
 }
 
 const (
@@ -217,11 +216,6 @@ func (d *digits) input(c *Column, v any) connectors.Input {
 		}
 		return connectors.Input{Kind: connectors.Computed, Text: d.text(v)}
 	case string:
-		if c.utc {
-			if t, ok := parseMoment(v); ok {
-				return connectors.TimeInput(t)
-			}
-		}
 		return connectors.TextInput(v)
 	case []byte:
 		return connectors.TextInput(string(v))
