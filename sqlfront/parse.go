@@ -108,6 +108,8 @@ func (s *Statement) parseOther(c *cursor) {
 		c.finish()
 	case c.tok.Is("COPY"):
 		c.fail(copyRefused)
+	case c.tok.isAny("USE", "GO"):
+		c.fail("SQL Server's scripts are not supported; save the rows as CSV, and use sqlsh import")
 	case c.tok.Is("TRUNCATE"):
 		c.fail("TRUNCATE is not supported; use DELETE")
 	case c.tok.Is("MERGE"):

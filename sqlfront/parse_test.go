@@ -89,6 +89,7 @@ var refusals = [][2]string{
 	{"DELETE FROM t; ^WHERE id = 1", "second statement"},
 	{"DELETE FROM t ^/*! WHERE id = 1 */", "MySQL"},
 	{"SELECT a^::text FROM t", "use CAST"},
+	{"^USE [staging]", "sqlsh import"},
 	{"^SAVEPOINT a", "savepoints"},
 	{"ROLLBACK ^TO SAVEPOINT a", "savepoints"},
 	{"COMMIT ^AND CHAIN", "not supported"},

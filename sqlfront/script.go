@@ -141,7 +141,12 @@ func (s *Splitter) scan(saved *progress) (Piece, bool) {
 				return s.cut(SQLPiece, at.start, at.end, t.End()), true
 			}
 		case command:
-			line, _, whole := strings.Cut(s.text[t.Offset:], "\n")
+			line := s.text[t.Offset:]
+			end := strings.IndexAny(line, "\r\n")
+			whole := end >= 0
+			if whole {
+				line = line[:end]
+			}
 			if len(line) > MaxValueBytes {
 				s.refuse(t.Offset, valueTooLong, MaxValueBytes>>20)
 			}

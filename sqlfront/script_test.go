@@ -56,6 +56,14 @@ func TestSplitter(t *testing.T) {
 	}
 }
 
+func TestACommandEndsAtAnyLineEnd(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		pieces, err := readScript(strings.NewReader(`\timing on` + end + "FLUSH;" + end))
+		assert.NoError(t, err)
+		assert.Len(t, pieces, 2, "%q", end)
+	}
+}
+
 func TestScriptsThatWouldBeMisread(t *testing.T) {
 	for script, want := range map[string]string{
 		"-- MySQL dump 10.13\nSELECT 1;":                       "MySQL",

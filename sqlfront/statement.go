@@ -24,6 +24,7 @@ const (
 	Rollback
 	Flush
 	Housekeeping // a session setting that changes nothing here: report it as skipped
+	LocalWrite   // only in Error.Local: a write in SQLite's own dialect
 )
 
 // Statement is one parsed statement. Its strings share memory with Text.

@@ -56,7 +56,7 @@ func (s *Statement) refuseWrite(o *outline) *Error {
 	c := newCursor(s.Text, s.start)
 	table := c.tableName(o.table)
 	if c.render(len(s.Text)); c.err == nil {
-		err.Local = &Statement{Text: s.Text, Params: c.params.list(), Write: &Write{Op: o.op, Table: table}, start: s.start}
+		err.Local = &Statement{Kind: LocalWrite, Text: s.Text, Params: c.params.list(), Write: &Write{Op: o.op, Table: table}, start: s.start}
 	}
 	return err
 }

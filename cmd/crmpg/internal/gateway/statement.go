@@ -79,8 +79,7 @@ func (c *conn) prepare(text string, line int64) (*statement, error) {
 		return nil, err
 	}
 	switch kind := parsed.Kind; {
-	// A write that only SQLite can read, to a local table, has no kind.
-	case kind == sqlfront.Empty && parsed.Write == nil:
+	case kind == sqlfront.Empty:
 		return &statement{role: joins, run: func(call) (string, error) { return "", nil }}, nil
 	case kind == sqlfront.Begin:
 		return &statement{role: joins, run: func(call) (string, error) { return "BEGIN", c.begin(parsed.ReadOnly) }}, nil
