@@ -59,6 +59,8 @@ func types(o *org) {
 
 		_, err = o.try(write, row{o.prefix + name, nil})
 		switch got := o.read(t, v.column)[name]; {
+		case column.NotNull && column.Type == connectors.Bool:
+			assert.Equal(o, "false", got, "%s: %v", v.column, err)
 		case column.NotNull:
 			assert.ErrorContains(o, err, v.column)
 		case column.Type == connectors.Bool: // some services have no third value

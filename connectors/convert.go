@@ -13,12 +13,16 @@ const MaxValueBytes = 16 << 20
 
 // Convert reads a user's value as column c requires, and returns its canonical
 // text. Clear and empty text give Null, and so does blank text unless the
-// column is of type Text. A fault is of kind Invalid, and names the column.
-// The Input must not be Keep.
+// column is of type Text. A checkbox that has no third value is cleared to
+// false. A fault is of kind Invalid, and names the column. The Input must not
+// be Keep.
 func (f Format) Convert(c *Column, in Input) (Value, *Fault) {
 	s, fault := f.convert(c, in)
 	if fault != nil {
 		return Null, fault.On(c.Name)
+	}
+	if s == "" && c.Type == Bool && c.NotNull {
+		return "false", nil
 	}
 	return Value(s), nil
 }
@@ -167,9 +171,10 @@ func (c *Column) boolean(s string) (string, *Fault) {
 		}
 	}
 	switch strings.ToLower(word) {
-	case "true", "t", "yes", "y", "on", "1", "1.0":
+	// Excel saves booleans to CSV in its own language.
+	case "true", "t", "yes", "y", "on", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "ja", "oui":
 		return "true", nil
-	case "false", "f", "no", "n", "off", "0", "0.0":
+	case "false", "f", "no", "n", "off", "0", "0.0", "falsch", "faux", "falso", "onwaar", "nein", "nee", "non":
 		return "false", nil
 	}
 	if len(c.Options) > 0 {

@@ -60,7 +60,9 @@ func TestConvertBool(t *testing.T) {
 	converts(t, c.Format{}, column, map[string]string{
 		"YES": "true", " y": "true", "1": "true", "On": "true", "T": "true", "do not allow": "true",
 		"No": "false", "0": "false", "off": "false", "FALSE": "false", "allow": "false", "2": bad, "maybe": bad,
+		"WAHR": "true", "VRAI": "true", "FALSCH": "false", "Faux": "false", "": "",
 	})
+	converts(t, c.Format{}, c.Column{Type: c.Bool, NotNull: true}, map[string]string{"": "false", " ": "false"})
 }
 
 func TestConvertNumber(t *testing.T) {
