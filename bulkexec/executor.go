@@ -108,6 +108,9 @@ func New(conn connectors.Connector, opts Options) (*Executor, error) {
 	if _, ok := conn.(connectors.JobRunner); opts.Method == connectors.Job && !ok {
 		return nil, fmt.Errorf("%s has no bulk jobs; leave Bulk Method at auto", e.service.Name)
 	}
+	if opts.ChunkRows > e.service.MaxRows {
+		return nil, fmt.Errorf("%s takes at most %d records in a request; lower Batch Chunk Size from %d", e.service.Name, e.service.MaxRows, opts.ChunkRows)
+	}
 	if e.log == nil {
 		e.log = slog.New(slog.DiscardHandler)
 	}

@@ -48,15 +48,6 @@ func (e *Executor) checkMethods(t *connectors.Table, op connectors.Op) error {
 	if wanted != "" && !slices.ContainsFunc(all, func(m connectors.Method) bool { return m.Kind == wanted }) {
 		return fmt.Errorf("%s cannot write %s with Bulk Method=%s; leave it at auto", e.service.Name, t.Name, wanted)
 	}
-	most := 0
-	for _, m := range all {
-		if m.Kind != connectors.Job {
-			most = max(most, m.MaxRows)
-		}
-	}
-	if e.opts.ChunkRows > most {
-		return fmt.Errorf("%s takes at most %d records in a request; lower Batch Chunk Size from %d", e.service.Name, most, e.opts.ChunkRows)
-	}
 	return nil
 }
 

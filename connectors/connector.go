@@ -66,6 +66,8 @@ type Service struct {
 	// Parallel is the most requests at once that the service accepts, before
 	// any Usage has said otherwise. Zero means that there is no such limit.
 	Parallel int
+	// MaxRows is the most records that any request but a job may carry.
+	MaxRows int
 	// Rates holds the request rate of each Call.Pool that has one, before any
 	// Usage has said otherwise.
 	Rates map[string]Rate

@@ -90,6 +90,8 @@ func TestSettingsThatCannotBeHonoured(t *testing.T) {
 		dynamics + "Use Bulk API=false;Bulk Method=batch":  "contradict",
 		salesforce + "Use Bulk API=false;Bulk Method=job":  "contradict",
 		salesforce + "Use Bulk API=true;Bulk Method=batch": "contradict",
+		dynamics + "Batch Chunk Size=1001":                 "at most 1000",
+		salesforce + "Batch Chunk Size=201":                "at most 200",
 		dynamics + "Bulk Method=job":                       "no bulk jobs",
 		dynamics + "Allow Duplicates=true":                 "Allow Duplicates",
 		dynamics + "Journal=loads.db":                      "Load Name",

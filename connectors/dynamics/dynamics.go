@@ -92,7 +92,7 @@ func (c *connector) Close() { c.client.Close() }
 // Service states no request rate: the limit holds per web server, and an org
 // has an unknown number of them.
 func (c *connector) Service() connectors.Service {
-	s := connectors.Service{Name: c.name, SettleTime: 2 * time.Minute, QuotaUnit: "API calls"}
+	s := connectors.Service{Name: c.name, MaxRows: maxBatchRequests, SettleTime: 2 * time.Minute, QuotaUnit: "API calls"}
 	if c.online {
 		s.Parallel = 52
 		s.Budget = connectors.Budget{Time: 1200 * time.Second, Per: 300 * time.Second}

@@ -19,13 +19,15 @@ const (
 // maxRequestBytes stays far below the size at which plug-ins fail a message.
 const maxRequestBytes = 16 << 20
 
+const maxBatchRequests = 1000
+
 func (c *connector) Methods(t *connectors.Table, op connectors.Op, step string) []connectors.Method {
 	single := connectors.Method{
 		Kind: connectors.Single, Name: "single", Rows: 1, MaxRows: 1, MaxBytes: maxRequestBytes,
 		Fixed: requestTime, PerRow: batchRowTime, Cost: func(int) int { return 1 },
 	}
 	batch := single
-	batch.Kind, batch.Name, batch.Rows, batch.MaxRows = connectors.Batch, "$batch", 100, 1000
+	batch.Kind, batch.Name, batch.Rows, batch.MaxRows = connectors.Batch, "$batch", 100, maxBatchRequests
 	if c.known().legacy() {
 		batch.MaxRows = 100
 	}

@@ -16,7 +16,7 @@ const searchPool = "search"
 
 func (c *connector) Service() connectors.Service {
 	return connectors.Service{
-		Name: serviceName,
+		Name: serviceName, MaxRows: maxBatch,
 		// The smallest plan's limits. The headers raise the first.
 		Rates: map[string]connectors.Rate{
 			"":         {Requests: 100, Per: 10 * time.Second},

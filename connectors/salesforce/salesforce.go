@@ -92,7 +92,7 @@ func New(cfg connectors.Config) (connectors.Connector, error) {
 // Service implements connectors.Connector.
 func (*Connector) Service() connectors.Service {
 	return connectors.Service{
-		Name: serviceName,
+		Name: serviceName, MaxRows: collectionRows,
 		// The limit counts only requests of 20 seconds or more, which any may become.
 		Parallel: 25,
 		// Salesforce gives up on a call after ten minutes.

@@ -82,7 +82,7 @@ func New(cfg connectors.Config) (connectors.Connector, error) {
 
 // Service implements connectors.Connector.
 func (*Connector) Service() connectors.Service {
-	return connectors.Service{Name: serviceName, Parallel: paidParallel, SettleTime: 2 * time.Minute, QuotaUnit: "credits"}
+	return connectors.Service{Name: serviceName, MaxRows: batchRows, Parallel: paidParallel, SettleTime: 2 * time.Minute, QuotaUnit: "credits"}
 }
 
 // Close implements connectors.Connector.
