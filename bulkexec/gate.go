@@ -2,7 +2,6 @@ package bulkexec
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/crmbulk/crmbulk/connectors"
@@ -16,8 +15,9 @@ type gate struct {
 	chunk    *chunk
 	wanted   context.Context
 	withdraw context.CancelFunc
-	// A request that has not left is turned back if its loads have stopped, or
-	// if the concurrency has been halved since it got its slot.
+	// A request that has not left is turned back if one of its loads has stopped,
+	// or if the concurrency has been halved since it got its slot. The goroutine
+	// that sends it sets both, under the executor's mutex.
 	left, turnedBack bool
 }
 
@@ -35,27 +35,39 @@ func (g *gate) Admit(ctx context.Context, call connectors.Call) (func(connectors
 		return e.gov.Admit(ctx, call)
 	}
 	done, err := e.gov.Admit(g.wanted, call)
+	e.mu.Lock()
 	if err == nil && time.Since(c.sent) > time.Second {
-		e.locking(func() {
-			c.sent = time.Now()
-			noteIntents(c)
-		})
+		c.sent = time.Now()
+		noteIntents(c)
 	}
-	if g.turnedBack = g.wanted.Err() != nil || e.gov.Round() != c.round; g.turnedBack {
+	g.turnedBack = g.wanted.Err() != nil || e.gov.Round() != c.round
+	g.left = !g.turnedBack
+	e.mu.Unlock()
+	if g.turnedBack {
 		if err == nil {
 			done(connectors.Usage{})
 		}
 		return nil, &connectors.Fault{Kind: connectors.Unavailable, Message: "the request was withdrawn before it left"}
 	}
-	g.left = true
 	return done, err
 }
 
-// withdrawUnwanted withdraws the waiting requests whose loads have all stopped.
-func (e *Executor) withdrawUnwanted() {
-	for c := range e.requests {
-		if c.gate != nil && !slices.ContainsFunc(c.rows, func(r *row) bool { return r.load.cause == nil }) {
+// withdraw turns back the requests with rows of a stopped load that have not
+// left, and returns those rows. The rows of other loads go back to their lanes.
+func (l *Load) withdraw() (rows []*row) {
+	for c := range l.e.requests {
+		if c.gate != nil && c.gate.left {
+			continue
+		}
+		before := len(rows)
+		for _, r := range c.rows {
+			if r.load == l {
+				rows = append(rows, r)
+			}
+		}
+		if c.gate != nil && len(rows) > before { // without a gate, intend drops them
 			c.gate.withdraw()
 		}
 	}
+	return rows
 }

@@ -244,7 +244,7 @@ func (l *Load) stop(cause error) {
 		}
 		r = next
 	}
-	l.e.withdrawUnwanted()
+	l.withdraw()
 	l.decide(false)
 }
 
@@ -256,6 +256,11 @@ func (l *Load) stopFault() *connectors.Fault {
 // them. Their requests go on, since other loads may share them.
 func (l *Load) abandon(cause error) {
 	l.stop(cause)
+	for _, r := range l.withdraw() {
+		if !r.doubted() && !r.applied {
+			l.report(r, Unsent, l.stopFault())
+		}
+	}
 	for l.first != nil {
 		l.report(l.first, Unknown, &connectors.Fault{Message: "the row was sent, and the load ended before the answer came: " + cause.Error()})
 	}
