@@ -228,6 +228,8 @@ func (l *Load) pickUp(r *row, entry Entry) {
 		h.fault = &connectors.Fault{Message: "an earlier run sent the row, and ended before the answer came"}
 		// It goes to the same record as before, even if it has changed that one's key.
 		r.op, r.id, r.byKey = entry.Op, entry.ID, r.byKey && entry.Op != connectors.Insert && entry.ID == ""
+		// An insert goes as an update only to complete the record that it has made.
+		r.applied = p.Op == connectors.Insert && entry.Op == connectors.Update
 		h.recalled = entry.Job == "" && !r.repeatable()
 	}
 	if p.Op == connectors.Delete {
