@@ -9,15 +9,20 @@
 //
 // Every row takes one path, and each part of it has its file:
 //
-//	load.go     admit: number the row, convert it, gather a flush
-//	resume.go   consult the journal
+//	load.go     admit: number the row, gather a flush; convert.go checks its values
+//	resume.go   consult the journal (journal.go), which notes.go writes
 //	intake.go   wait for the earlier rows that concern the same records
-//	resolve.go  find parents and records by key, drop what is unchanged
+//	resolve.go  find parents (parents.go) and records (records.go), drop what is unchanged
 //	lane.go     wait with rows of the same kind
-//	dispatch.go pack a chunk when a slot is free
-//	send.go     journal the intent, send (or job.go)
-//	reply.go    act on the answer; retry.go and doubt.go deal with failures
-//	settle.go   give the outcome, free the row's memory and keys
+//	dispatch.go pack a chunk when a slot is free; method.go and pace.go say how
+//	send.go     journal the intent, wait at the gate (gate.go), send; or job.go
+//	reply.go    act on the answer; retry.go and clash.go send rows again
+//	doubt.go    after a lost reply, look for rows by key (readback.go) or by values (keyless.go)
+//	settle.go   give the outcome (outcome.go), free the row's memory and keys
+//
+// Before any row, prepare.go and names.go turn a Write into a Plan (plan.go),
+// and keys.go and footprint.go work out which names its rows will claim. Row.go
+// has a row's state and stages, and call.go makes the calls that are not writes.
 //
 // One mutex guards all of that state, and is never held while waiting for the
 // network, the journal or a callback. Whatever changes the state calls pump,

@@ -34,8 +34,15 @@ type tableState struct {
 	unsure      map[*row]bool // those, and the ones since sent again
 	reconciling bool
 	poked       bool
+	inserted    insertion // the latest
 	// resumed keeps the ledger whole while rows of an earlier run are on their way.
 	resumed time.Time
+}
+
+// insertion is a row that is known to have made a record.
+type insertion struct {
+	plan *Plan
+	form form
 }
 
 // way is a key by which records of a table are named.

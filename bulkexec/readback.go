@@ -1,18 +1,12 @@
 package bulkexec
 
 import (
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/crmbulk/crmbulk/bulkexec/internal/match"
 	"github.com/crmbulk/crmbulk/connectors"
 )
-
-// resumeGrace is how long rows from an earlier run wait for the rest of that
-// run's lost rows to be read from the input, before an unexplained record that
-// resembles them makes them unknown.
-const resumeGrace = 30 * time.Second
 
 // look is one round of reading back rows in doubt.
 type look struct {
@@ -77,27 +71,6 @@ func (k *look) unknown(r *row, why string) {
 
 func (r *row) lostFault(why string) *connectors.Fault {
 	return connectors.Faultf(connectors.Lost, r.past.fault.Code, "%s; %s", r.past.fault.Message, why)
-}
-
-// pool gives identical rows in doubt one span of time. Any of them may take the
-// record that another's request made, so each must wait for all the requests.
-func (k *look) pool() {
-	twins := map[Mark][]*history{}
-	for _, r := range k.table.doubted {
-		if r.op == connectors.Insert && r.id == "" {
-			mark := r.plan.mark(r.values)
-			twins[mark] = append(twins[mark], r.past)
-		}
-	}
-	for _, pasts := range twins {
-		all := *pasts[0]
-		for _, h := range pasts {
-			all.firstSent, all.lingerUntil = earliest(all.firstSent, h.firstSent), latest(all.lingerUntil, h.lingerUntil)
-		}
-		for _, h := range pasts {
-			h.firstSent, h.lingerUntil = all.firstSent, all.lingerUntil
-		}
-	}
 }
 
 // failed deals with a read that failed. A passing failure is tried again for as
@@ -200,7 +173,7 @@ func (k *look) byKey(rows []*row) (err error) {
 		evidence := match.NewEvidence(columns, records)
 		if id := evidence.Assign(sent[i : i+1])[0]; id != "" && (r.op == connectors.Insert || k.clears(sent[i], columns, records)) {
 			k.verdicts[r] = verdict{final: true, written: true, id: id}
-		} else if r.op == connectors.Insert && evidence.Resembling(sent[i]) != "" {
+		} else if r.op == connectors.Insert && evidence.Suspect(sent[i], match.Witness{}) != "" {
 			k.unknown(r, "a new record has its key, but not all its values")
 		} else {
 			k.verdicts[r] = verdict{final: k.final[r]}
@@ -215,137 +188,4 @@ func (k *look) clears(s match.Sent, columns []*connectors.Column, records []conn
 		at := slices.Index(columns, f.Column)
 		return at < 0 || f.Value == connectors.Null && records[0].Values[at] != connectors.Null
 	})
-}
-
-// byValues looks for keyless rows among the records that are new since they were
-// sent. At first it asks only for records with the rows' own values. Before it
-// calls a row absent it asks for all, in case the service has altered them.
-func (k *look) byValues(t *connectors.Table, rows []*row) error {
-	sent, columns := k.describe(rows)
-	judged := make(map[*row]bool, len(rows))
-	for _, r := range rows {
-		judged[r] = true
-	}
-	for _, wide := range []bool{false, true} {
-		var records []connectors.Record
-		for _, q := range k.queries(t, rows, sent, columns, wide) {
-			some, err := k.readUnexplained(q)
-			if err != nil {
-				return err
-			}
-			records = append(records, some...)
-		}
-		if len(records) > 0 {
-			k.e.awaitChunks(k.table)
-			k.pool()
-		}
-		evidence := match.NewEvidence(columns, k.table.ledger.Unexplained(records))
-		// Rows that came into doubt meanwhile get their own verdict later, but
-		// keep their records from these rows now.
-		others, _ := k.describe(slices.DeleteFunc(slices.Clone(k.table.doubted), func(r *row) bool {
-			return judged[r]
-		}))
-		ids := evidence.Assign(slices.Concat(sent, others))
-		absent := false
-		for i, r := range rows {
-			switch {
-			case sent[i].Stamp == nil:
-				k.unknown(r, "the table has no stamp that would tell its record from an older one")
-			case ids[i] != "":
-				k.verdicts[r] = verdict{final: true, written: true, id: ids[i]}
-			case !k.final[r]:
-				delete(k.verdicts, r)
-			case !wide:
-				absent = true
-			case evidence.Resembling(sent[i]) == "":
-				k.verdicts[r] = verdict{final: true}
-			case k.settledInput(r):
-				k.unknown(r, "record "+evidence.Resembling(sent[i])+" is new and resembles it, but does not have all its values")
-			default:
-				delete(k.verdicts, r)
-			}
-		}
-		if !absent {
-			break
-		}
-	}
-	return nil
-}
-
-// settledInput reports whether every row that could explain a record has had
-// the chance to.
-func (k *look) settledInput(r *row) bool {
-	l := r.load
-	entered := l.urgent() && l.in[waiting]+l.in[queued]+l.in[resolving] == 0
-	return !l.resume.lostRows || entered || time.Since(l.resume.lostAt) > resumeGrace
-}
-
-// queries returns a query for each stamp that the rows depend on.
-func (k *look) queries(t *connectors.Table, rows []*row, sent []match.Sent, columns []*connectors.Column, wide bool) (queries []*connectors.Query) {
-	stamp := func(at time.Time) []connectors.Value {
-		return []connectors.Value{connectors.Value(at.UTC().Format(time.RFC3339))}
-	}
-	for _, column := range t.Stamps {
-		var some []match.Sent
-		var since, until time.Time
-		for i, s := range sent {
-			if s.Stamp == column {
-				if some = append(some, s); since.IsZero() || s.Since.Before(since) {
-					since = s.Since
-				}
-				until = latest(until, latest(rows[i].past.lingerUntil, rows[i].past.patience))
-			}
-		}
-		if len(some) == 0 {
-			continue
-		}
-		q := &connectors.Query{Table: t, Columns: columns, Filter: []connectors.Cond{{Column: column, Op: connectors.GreaterOrEqual, Values: stamp(since)}}}
-		if probe, ok := k.probe(q, some); ok && !wide {
-			q.Filter = append(q.Filter, probe)
-		} else if column == t.Stamps[0] { // the others may move when a record is edited
-			until = until.Add(k.e.gov.Status().Skew + clockSlack)
-			q.Filter = append(q.Filter, connectors.Cond{Column: column, Op: connectors.LessOrEqual, Values: stamp(until)})
-		}
-		queries = append(queries, q)
-	}
-	return queries
-}
-
-// probe returns the most selective condition that every row's record meets and
-// the service can apply.
-func (k *look) probe(q *connectors.Query, sent []match.Sent) (best connectors.Cond, ok bool) {
-	for _, c := range q.Columns {
-		values, count := map[connectors.Value]bool{}, 0
-		for _, s := range sent {
-			for _, f := range s.Fields {
-				if f.Column == c && c.Type == connectors.Text && f.Value != connectors.Null {
-					values[connectors.Value(c.Comparable(f.Value))] = true
-					count++
-				}
-			}
-		}
-		if count < len(sent) || len(values) <= len(best.Values) {
-			continue
-		}
-		cond := connectors.Cond{Column: c, Op: connectors.In, Values: slices.Sorted(maps.Keys(values))}
-		if plan := k.e.conn.Plan(&connectors.Query{Table: q.Table, Columns: q.Columns, Filter: []connectors.Cond{q.Filter[0], cond}}); plan.Pushed[1] {
-			best, ok = cond, true
-		}
-	}
-	return best, ok
-}
-
-// readUnexplained fetches a query's records, but for those known to be other rows'.
-func (k *look) readUnexplained(q *connectors.Query) (records []connectors.Record, err error) {
-	k.e.unlocked(func() {
-		for page, failure := range k.e.readNow(k.e.ctx, q) {
-			if err = failure; err != nil {
-				return
-			}
-			k.e.mu.Lock()
-			records = append(records, k.table.ledger.Unexplained(page)...)
-			k.e.mu.Unlock()
-		}
-	})
-	return records, err
 }

@@ -128,6 +128,10 @@ func (e *Executor) applied(r *row, result connectors.Result, now time.Time) {
 		if result.ID != "" {
 			r.id = result.ID
 		}
+		// A row in doubt was recognised by its values, so they prove nothing.
+		if r.op == connectors.Insert && r.id != "" && r.values != nil && !r.doubted() {
+			r.plan.state.inserted = insertion{r.plan, r.form}
+		}
 	}
 	if r.op != connectors.Delete && r.id != "" { // any write may move a stamp
 		r.plan.state.ledger.Add(now, r.id)

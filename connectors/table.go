@@ -22,6 +22,9 @@ type Table struct {
 	// most telling first. After a lost reply, the first that a row did not set
 	// itself separates its record from older ones with the same values.
 	Stamps []*Column
+	// Creator, if not nil, is the column that tells who made a record. After a
+	// lost reply it separates a row's record from those of other users.
+	Creator *Column
 	// NewID makes an id for a new record. It is nil where only the service may.
 	NewID func() string
 	// Unwritable, if not empty, says why nothing may be written to the table.

@@ -261,3 +261,35 @@ func TestConcurrentCallsGetTheirOwnOutcomes(t *testing.T) {
 		}
 	})
 }
+
+func TestARecordWithNoneOfItsValuesLeftIsNotDoubled(t *testing.T) {
+	for _, provider := range []string{"salesforce", "hubspot", "zoho"} {
+		for _, before := range []int{0, 1} { // rows that show what the trigger does
+			bubble(t, fmt.Sprint(provider, "/", before), func(t *testing.T) {
+				o := newOrg(t, providerNamed(provider), emulator.Modelled)
+				c, db := o.tables[accounts].columns, o.start("")
+				o.Trigger(o.tables[accounts].name, func(r emulator.Record) { r[c[name]], r[c[tag]], r[c[note]] = "Masked", "masked", "m" })
+				insert := o.sql("INSERT INTO {table} ({name}, {tag}, {note}) VALUES (?, ?, 'x')")
+				require.NoError(t, db.load(t.Context(), slices.Repeat([]exec{{insert, []any{"Early", "t0"}}}, before)))
+				o.Inject(emulator.Fault{Kind: emulator.DropReply, Nth: 1})
+				require.Equal(t, bulkexec.Counts{Unknown: 1}, counts(t, db.load(t.Context(), []exec{{insert, []any{"Acme", "t1"}}})))
+				o.requireAccounts(slices.Repeat([]string{"Masked"}, before+1)...)
+			})
+		}
+	}
+}
+
+func TestAnUnrelatedNewRecordLeavesNoRowUnknown(t *testing.T) {
+	eachProvider(t, func(t *testing.T, p provider) {
+		o, c := newOrg(t, p, emulator.Modelled), p.tables[accounts].columns
+		db, insert := o.start(""), o.sql("INSERT INTO {table} ({name}, {tag}) VALUES (?, ?)")
+		require.NoError(t, db.load(t.Context(), []exec{{insert, []any{"Early", "t0"}}}))
+		o.Inject(emulator.Fault{Kind: emulator.DropRequest, Nth: 1})
+		time.AfterFunc(5*time.Second, func() {
+			_, err := o.Seed(p.tables[accounts].name, emulator.Record{c[name]: "Stranger", c[tag]: "other"})
+			assert.NoError(t, err)
+		})
+		require.NoError(t, db.load(t.Context(), []exec{{insert, []any{"Acme", "t1"}}}))
+		o.requireAccounts("Early", "Stranger", "Acme")
+	})
+}

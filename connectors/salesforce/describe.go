@@ -133,6 +133,7 @@ func (o *object) table() *connectors.Table {
 			t.Stamps = append(t.Stamps, c)
 		}
 	}
+	t.Creator = t.Column("CreatedById")
 	return t
 }
 

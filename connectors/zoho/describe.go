@@ -124,6 +124,7 @@ func (c *Connector) Describe(ctx context.Context, name string) (*connectors.Tabl
 			t.Stamps = append(t.Stamps, col)
 		}
 	}
+	t.Creator = t.Column("Created_By")
 	return t, nil
 }
 

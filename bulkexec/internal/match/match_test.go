@@ -33,14 +33,35 @@ func TestEachRecordGoesToOneRow(t *testing.T) {
 		record("old", "Smith", "", -time.Hour), record("bob", "Smith", "Bob", 0), record("bob", "Smith", "Bob", 0), record("plain", "Smith", "", 0),
 	})
 	assert.Equal(t, []string{"plain", "", "bob"}, evidence.Assign([]match.Sent{sent("Smith", ""), sent("Smith", ""), sent("Smith", "Bob")}))
-	assert.Empty(t, evidence.Resembling(sent("Smith", "")))
+	assert.Empty(t, evidence.Suspect(sent("Smith", ""), match.Witness{}))
 }
 
 func TestAnAlteredRecordResemblesItsRow(t *testing.T) {
 	evidence := match.NewEvidence(columns, []connectors.Record{record("altered", "SMITH", "Bob.", 0)})
 	assert.Equal(t, []string{""}, evidence.Assign([]match.Sent{sent("Smith", "Bob")}))
-	assert.Equal(t, "altered", evidence.Resembling(sent("Smith", "Bob")))
-	assert.Empty(t, evidence.Resembling(sent("Jones", "Ann")))
+	witness := func(lastName, firstName connectors.Value) match.Witness {
+		return match.NewWitness(sent("Okafor", "Ada").Fields, nil, columns, record("known", lastName, firstName, 0))
+	}
+	assert.Equal(t, "altered", evidence.Suspect(sent("Smith", "Bob"), witness("Okafor", "Ada")))
+	assert.Empty(t, evidence.Suspect(sent("Jones", "Ann"), witness("Okafor", "Ada")))
+	assert.Empty(t, evidence.Suspect(sent("Jones", "Ann"), witness("Okafor", "masked")))
+	assert.Equal(t, "altered", evidence.Suspect(sent("Jones", "Ann"), witness("masked", "masked")))
+	assert.Equal(t, "altered", evidence.Suspect(sent("Jones", "Ann"), match.Witness{}))
+	assert.Equal(t, "altered", evidence.Suspect(sent("Jones", ""), witness("Okafor", "Ada")))
+}
+
+func TestAnotherUsersRecordIsNoSuspect(t *testing.T) {
+	by := &connectors.Column{Name: "by"}
+	read := []*connectors.Column{last, by}
+	made := func(id string, user connectors.Value) connectors.Record {
+		return connectors.Record{ID: id, Values: []connectors.Value{"masked", user}}
+	}
+	row := match.Sent{Fields: []connectors.Field{{Column: last, Value: "Smith"}}}
+	witness := match.NewWitness(row.Fields, by, read, made("known", "us"))
+	evidence := match.NewEvidence(read, []connectors.Record{made("theirs", "them"), made("ours", "us")})
+	assert.Equal(t, "ours", evidence.Suspect(row, witness))
+	row.Fields = append(row.Fields, connectors.Field{Column: by, Value: "them"})
+	assert.Equal(t, "theirs", evidence.Suspect(row, witness))
 }
 
 func TestTheLedgerExplainsRecordsUntilItForgets(t *testing.T) {

@@ -3,9 +3,7 @@ package match
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/crmbulk/crmbulk/connectors"
 )
@@ -126,40 +124,4 @@ func (e *Evidence) Assign(rows []Sent) []string {
 		}
 	}
 	return ids
-}
-
-// Resembling returns the id of a new record that Assign gave to no row and that
-// has at least half of this row's values, whatever their case and punctuation,
-// or none. Such a record may be the row's own, altered by a trigger, so the row
-// must not be sent again.
-func (e *Evidence) Resembling(row Sent) string {
-	cells, _ := e.cells(row)
-	for i := range cells {
-		cells[i].form = gist(cells[i].form)
-	}
-	for i, r := range e.records {
-		if !e.free(i, row) {
-			continue
-		}
-		alike := 0
-		for _, c := range cells {
-			if gist(string(r.Values[c.place])) == c.form {
-				alike++
-			}
-		}
-		if alike >= len(cells)/2 {
-			return r.ID
-		}
-	}
-	return ""
-}
-
-// gist keeps the letters and digits of a value, in lower case.
-func gist(s string) string {
-	return strings.Map(func(c rune) rune {
-		if unicode.IsLetter(c) || unicode.IsDigit(c) {
-			return unicode.ToLower(c)
-		}
-		return -1
-	}, s)
 }
