@@ -12,6 +12,14 @@ import (
 	"github.com/crmbulk/crmbulk/driver"
 )
 
+func TestFilesAreAllowedUnlessTheUserSaysNo(t *testing.T) {
+	u := newUser(t, "dynamics365")
+	u.run(0, "-c", "ATTACH 'a.db' AS a")
+	u.settings = "Allow Local Files=false"
+	_, said := u.run(1, "-c", "ATTACH 'b.db' AS b")
+	assert.Contains(t, said, "Allow Local Files")
+}
+
 func TestUsageErrors(t *testing.T) {
 	u := newUser(t, "dynamics365")
 	for want, args := range map[string][]string{

@@ -49,7 +49,11 @@ func (a *App) Connect(adjust func(*driver.Config)) (_ *Connection, err error) {
 	if err != nil {
 		return nil, err
 	}
-	config.AllowLocalFiles, config.Logger = true, slog.New(logLines{app: a})
+	// Files are allowed unless the user says no: the last of two equal keys wins.
+	if lenient, err := driver.ParseDSN("Allow Local Files=true;" + dsn); err == nil {
+		config = lenient
+	}
+	config.Logger = slog.New(logLines{app: a})
 	if c.emulator != nil {
 		config.Transport = c.emulator.Transport()
 	}
