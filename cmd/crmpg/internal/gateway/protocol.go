@@ -43,6 +43,12 @@ func (c *conn) onParse(q wire.Query) (wire.PreparedStatements, error) {
 	}, wire.WithParameters(oids), wire.WithColumns(wireColumns(st.columns)))), nil
 }
 
+// portals outlive their statements, up to the end of the transaction. JDBC goes
+// on fetching from one after it has parsed another statement of the same name.
+type portals struct{ wire.DefaultPortalCache }
+
+func (*portals) DeleteByStatement(context.Context, *wire.Statement) error { return nil }
+
 // growStack gives the coroutine that psql-wire starts for each Execute the stack
 // that a write needs. One copy of a stack that is nearly empty costs far less
 // than several on the way down.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -91,6 +92,36 @@ func TestReturningAndReadsInABatch(t *testing.T) {
 	require.NoError(t, f.connect("").SendBatch(t.Context(), batch).Close())
 	assert.Equal(t, 2, count)
 	assert.Equal(t, f.Find("account", "accountnumber", "B")[0]["accountid"], id)
+}
+
+func TestAClientMayWriteBetweenFetches(t *testing.T) {
+	f := start(t, "")
+	conn := f.connect("")
+	run(t, conn, "BEGIN")
+	wire := conn.PgConn().Frontend()
+	// fetch reads one row of the portal.
+	fetch := func() (value string) {
+		wire.Send(&pgproto3.Execute{Portal: "cursor", MaxRows: 1})
+		wire.Send(&pgproto3.Sync{})
+		require.NoError(t, wire.Flush())
+		for {
+			reply, err := wire.Receive()
+			require.NoError(t, err)
+			switch reply := reply.(type) {
+			case *pgproto3.DataRow:
+				value = string(reply.Values[0])
+			case *pgproto3.ReadyForQuery:
+				return value
+			}
+		}
+	}
+	wire.Send(&pgproto3.Parse{Query: "VALUES ('One'), ('Two')"})
+	wire.Send(&pgproto3.Bind{DestinationPortal: "cursor"})
+	for _, number := range []string{"A1", "A2"} {
+		run(t, conn, insert, pgx.QueryExecModeExec, number, fetch())
+	}
+	run(t, conn, "COMMIT")
+	assert.Equal(t, map[string]string{"A1": "One", "A2": "Two"}, f.names())
 }
 
 func TestWhatClientsAsk(t *testing.T) {

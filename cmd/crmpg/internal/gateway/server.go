@@ -91,6 +91,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		wire.SessionAuthStrategy(s.login),
 		wire.BackendKeyData(func(wctx context.Context) (id, secret int32) { return s.register(connOf(wctx)) }),
 		wire.CancelRequest(s.cancel),
+		wire.Portals(func() wire.PortalCache { return &portals{} }),
 		wire.SessionMiddleware(func(wctx context.Context) (context.Context, error) { return wctx, connOf(wctx).open(ctx, wctx) }),
 		wire.CloseConn(func(wctx context.Context) error { connOf(wctx).close(); return nil }),
 		wire.FlushConn(func(wctx context.Context) error { return connOf(wctx).onFlush(wctx) }),
