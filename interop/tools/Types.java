@@ -4,6 +4,7 @@ import java.sql.Date;
 import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.sql.Timestamp;
 import java.time.Instant;
 
@@ -43,6 +44,12 @@ public final class Types {
         row.next();
         System.out.printf("%s|%s|%s|%s|%s|%s%n", row.getObject(1), row.getObject(2),
             row.getObject(3), row.getObject(4), row.getObject(5), row.getTimestamp(6).toInstant());
+      }
+
+      try {
+        conn.getMetaData().getTables(null, null, "%", null);
+      } catch (SQLException e) {
+        System.out.println(e.getSQLState() + " " + e.getMessage().contains("information_schema"));
       }
 
       conn.setAutoCommit(false);

@@ -78,3 +78,16 @@ func TestGORMHearsOfARejectedRowWithoutReturning(t *testing.T) {
 		assert.ErrorContains(t, db.Table("account").CreateInBatches(rows, 3).Error, "row 2 rejected")
 	}
 }
+
+func TestGORMSettingsThatTheDocsName(t *testing.T) {
+	o, all := newOrg(t), accounts(4)
+	db, models := o.gorm(), modelsOf(all)
+	inBatches := func(tx *gorm.DB) error { return tx.CreateInBatches(models[:3], 2).Error }
+	require.ErrorContains(t, db.Transaction(inBatches), "savepoints")
+	require.NoError(t, db.Session(&gorm.Session{DisableNestedTransaction: true}).Transaction(inBatches))
+
+	models[3].ID = "6f1c2d8b-11aa-4f6e-9a53-0e3f7e4a47d0"
+	require.ErrorContains(t, db.Save(&models[3]).Error, "row 1 rejected")
+	require.NoError(t, db.Session(&gorm.Session{SkipDefaultTransaction: true}).Save(&models[3]).Error)
+	o.holds(all)
+}

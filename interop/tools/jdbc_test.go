@@ -54,5 +54,5 @@ func TestJDBCWithAutoCommit(t *testing.T) {
 func TestJDBCTypesAndCatalogue(t *testing.T) {
 	printed, err := newOrg(t).java(".", "Types.java", "")
 	require.NoError(t, err)
-	assert.Equal(t, strings.Repeat("007|9007199254740993|12345678.0123456789|true|2026-01-31|2026-01-31T23:30:05Z\n", 7)+"name text\n", printed)
+	assert.Equal(t, strings.Repeat("007|9007199254740993|12345678.0123456789|true|2026-01-31|2026-01-31T23:30:05Z\n", 7)+"0A000 true\nname text\n", printed)
 }
