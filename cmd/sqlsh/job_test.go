@@ -70,7 +70,7 @@ func TestJobTakesFilesAsPeopleSaveThem(t *testing.T) {
 		"External_Id__c,Name\n3,Zo\xeb\n":                                "--encoding",
 		"External_Id__c;Name;AnnualRevenue\n3;A;25.000\n4;B;1.200.000\n": "line 3: AnnualRevenue has both",
 		"External_Id__c,Name\n":                                          "no row",
-		"External_Id__c,Nmae\n3,Acme\n":                                  "Field name not found : Nmae",
+		"External_Id__c,Nane\n3,Acme\n":                                  "Field name not found : Nane",
 	} {
 		u.stdin = text
 		_, said := u.run(1, append([]string{"job"}, create...)...)

@@ -78,14 +78,14 @@ func (c *conn) prepare(text string, line int64) (*statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch kind := parsed.Kind; {
-	case kind == sqlfront.Empty:
+	switch parsed.Kind {
+	case sqlfront.Empty:
 		return &statement{role: joins, run: func(call) (string, error) { return "", nil }}, nil
-	case kind == sqlfront.Begin:
+	case sqlfront.Begin:
 		return &statement{role: joins, run: func(call) (string, error) { return "BEGIN", c.begin(parsed.ReadOnly) }}, nil
-	case kind == sqlfront.Commit:
+	case sqlfront.Commit:
 		return &statement{role: ends, run: func(call) (string, error) { return c.commit() }}, nil
-	case kind == sqlfront.Rollback:
+	case sqlfront.Rollback:
 		return &statement{role: ends, run: func(call) (string, error) { return "ROLLBACK", c.rollback() }}, nil
 	}
 	if c.state == failed {
