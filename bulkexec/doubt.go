@@ -114,41 +114,46 @@ func (e *Executor) reconcile(table *tableState) {
 		if table.poked {
 			table.poked, since = false, time.Now()
 		}
-		look := e.lookFor(table, slices.Clone(table.doubted))
-		var absent []*row
-		table.doubted = slices.DeleteFunc(table.doubted, func(r *row) bool { return look.verdicts[r].final })
-		for _, r := range look.rows {
-			switch v := look.verdicts[r]; {
-			case !v.final:
-			case v.written:
-				if r.op == connectors.Insert && r.past.single {
-					r.past.lingerUntil = time.Time{} // the only request has landed
-				}
-				r.past.refused = false
-				e.progress, e.givenUp, table.lastWrite = e.progress+1, 0, time.Now()
-				e.applied(r, connectors.Result{ID: v.id}, time.Now())
-			case v.unknown != nil:
-				e.settle(r, Unknown, v.unknown)
-			case r.past.stray:
-				e.settle(r, Unknown, r.lostFault("the job that has the row may still be waiting its turn"))
-			case r.past.refused:
-				r.past.refused, r.past.doubted = false, time.Now().Before(r.past.lingerUntil)
-				e.clash(r, r.past.fault)
-			default:
-				r.past.doubted = time.Now().Before(r.past.lingerUntil)
-				absent = append(absent, r)
-			}
-		}
-		e.retry(absent, len(absent) > 1)
-		if f := look.fault; f != nil && (f.Kind == connectors.Quota || f.Kind == connectors.Denied) {
-			for _, r := range look.rows {
-				r.load.stop(f)
-			}
-		}
+		e.conclude(e.lookFor(table, slices.Clone(table.doubted)))
 		e.pump()
 		e.awaitNextLook(table, since)
 	}
 	table.reconciling = false
+}
+
+// conclude moves on the rows of a look that have their final verdicts.
+func (e *Executor) conclude(look *look) {
+	table := look.table
+	var absent []*row
+	table.doubted = slices.DeleteFunc(table.doubted, func(r *row) bool { return look.verdicts[r].final })
+	for _, r := range look.rows {
+		switch v := look.verdicts[r]; {
+		case !v.final:
+		case v.written:
+			if r.op == connectors.Insert && r.past.single {
+				r.past.lingerUntil = time.Time{} // the only request has landed
+			}
+			r.past.refused = false
+			e.progress, e.givenUp, table.lastWrite = e.progress+1, 0, time.Now()
+			e.applied(r, connectors.Result{ID: v.id}, time.Now())
+		case v.unknown != nil:
+			e.settle(r, Unknown, v.unknown)
+		case r.past.stray:
+			e.settle(r, Unknown, r.lostFault("the job that has the row may still be waiting its turn"))
+		case r.past.refused:
+			r.past.refused, r.past.doubted = false, time.Now().Before(r.past.lingerUntil)
+			e.clash(r, r.past.fault)
+		default:
+			r.past.doubted = time.Now().Before(r.past.lingerUntil)
+			absent = append(absent, r)
+		}
+	}
+	e.retry(absent, len(absent) > 1)
+	if f := look.fault; f != nil && (f.Kind == connectors.Quota || f.Kind == connectors.Denied) {
+		for _, r := range look.rows {
+			r.load.stop(f)
+		}
+	}
 }
 
 func (e *Executor) awaitNextLook(table *tableState, since time.Time) {

@@ -13,7 +13,7 @@
 //	resume.go   consult the journal (journal.go), which notes.go writes
 //	intake.go   wait for the earlier rows that concern the same records
 //	resolve.go  find parents (parents.go) and records (records.go), drop what is unchanged
-//	lane.go     wait with rows of the same kind
+//	lane.go     wait with rows of the same kind; a dry run ends here (dryrun.go)
 //	dispatch.go pack a chunk when a slot is free; method.go and pace.go say how
 //	send.go     journal the intent, wait at the gate (gate.go), send; or job.go
 //	reply.go    act on the answer; retry.go and clash.go send rows again

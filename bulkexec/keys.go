@@ -24,7 +24,8 @@ type tableState struct {
 	// users are the plans with entered rows that write or look up records here.
 	users     map[*Plan]bool
 	lastWrite time.Time
-	// deletions is claimed by deletes here and by the rows that they may affect.
+	// deletions is claimed by deletes here and by the rows that they may affect,
+	// reinsertions by deletes and by the inserts that an earlier run has done.
 	deletions, reinsertions order.Name
 
 	// These serve to read rows back after a lost reply.
@@ -33,8 +34,8 @@ type tableState struct {
 	doubted     []*row
 	unsure      map[*row]bool // those, and the ones since sent again
 	reconciling bool
-	poked       bool
-	inserted    insertion // the latest
+	poked       bool      // reconcile is to look again at once
+	inserted    insertion // the latest, which shows what the service makes of our rows
 	// resumed keeps the ledger whole while rows of an earlier run are on their way.
 	resumed time.Time
 }

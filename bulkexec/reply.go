@@ -49,48 +49,66 @@ func (e *Executor) answered(table *tableState, c *chunk, results []connectors.Re
 		results = slices.Repeat([]connectors.Result{whole}, len(c.rows))
 	}
 
-	var lost, again, stopped []*row
-	var pushback, halt *connectors.Fault // the weightiest passing failure, and a final one
-	fresh, bad, wrote := 0, 0, false
-	for i, r := range c.rows {
-		result := results[i]
-		f := result.Fault
-		first := r.past == nil || !r.past.careful
-		switch {
-		case result.State == connectors.Applied:
-			wrote = true
-			e.applied(r, result, now)
-		case result.State == connectors.InDoubt:
-			f = orElse(f, connectors.Lost, "the reply did not mention the row")
-			r.history().fault, lost, pushback = f, append(lost, r), weightier(pushback, f)
-		case f != nil && (f.Kind == connectors.Quota || f.Kind == connectors.Denied):
-			stopped, halt = append(stopped, r), f
-		case f != nil && blames(f) && (f.Kind != connectors.TooBig && (result.State == connectors.Refused || err != nil) || len(c.rows) == 1):
-			if r.op == connectors.Insert && r.id == "" && result.ID != "" { // the record was made, without one of its links
-				r.id, r.applied, r.created = result.ID, true, true
-				table.ledger.Add(now, r.id)
-			}
-			if e.refused(r, f); first {
-				bad++
-			}
-		default:
-			f = orElse(f, connectors.Unavailable, "the service did not get to the row")
-			r.history().fault, again, pushback = f, append(again, r), weightier(pushback, f)
-		}
-		if first {
-			fresh++
-		}
-	}
-	if wrote {
+	t := e.sortResults(c, results, err != nil, now)
+	if t.wrote {
 		e.progress, e.givenUp = e.progress+1, 0
 	}
 	if c.method.Kind != connectors.Job {
-		e.learn(c, pushback, fresh, bad)
+		e.learn(c, t)
 	}
-	e.fail(stopped, halt)
-	again = append(again, e.doubt(table, c, lost, err == nil && c.method.Kind == connectors.Job)...)
-	e.retry(again, len(c.rows) > 1)
+	e.fail(t.stopped, t.halt)
+	repeatable := e.doubt(table, c, t.lost, err == nil && c.method.Kind == connectors.Job)
+	e.retry(append(t.again, repeatable...), len(c.rows) > 1)
 	table.forget(now)
+}
+
+// tally is how a chunk went, with the rows that got no final answer.
+type tally struct {
+	lost    []*row // may have been written
+	again   []*row // were not, and may be next time
+	stopped []*row // were not, because of halt
+	// pushback is the weightiest passing failure, and halt one that would meet
+	// every further request.
+	pushback, halt *connectors.Fault
+	// fresh counts the rows that no failed batch has singled out, and bad those
+	// of them that were refused.
+	fresh, bad int
+	wrote      bool
+}
+
+// sortResults moves on the rows that were applied or refused, and returns the
+// others. Whole is true if the results stand for a failure of the request.
+func (e *Executor) sortResults(c *chunk, results []connectors.Result, whole bool, now time.Time) (t tally) {
+	for i, r := range c.rows {
+		result := results[i]
+		f := result.Fault
+		fresh := r.past == nil || !r.past.careful
+		switch {
+		case result.State == connectors.Applied:
+			t.wrote = true
+			e.applied(r, result, now)
+		case result.State == connectors.InDoubt:
+			f = orElse(f, connectors.Lost, "the reply did not mention the row")
+			r.history().fault, t.lost, t.pushback = f, append(t.lost, r), weightier(t.pushback, f)
+		case f != nil && (f.Kind == connectors.Quota || f.Kind == connectors.Denied):
+			t.stopped, t.halt = append(t.stopped, r), f
+		case f != nil && blames(f) && (f.Kind != connectors.TooBig && (result.State == connectors.Refused || whole) || len(c.rows) == 1):
+			if r.op == connectors.Insert && r.id == "" && result.ID != "" { // the record was made, without one of its links
+				r.id, r.applied, r.created = result.ID, true, true
+				r.plan.state.ledger.Add(now, r.id)
+			}
+			if e.refused(r, f); fresh {
+				t.bad++
+			}
+		default:
+			f = orElse(f, connectors.Unavailable, "the service did not get to the row")
+			r.history().fault, t.again, t.pushback = f, append(t.again, r), weightier(t.pushback, f)
+		}
+		if fresh {
+			t.fresh++
+		}
+	}
+	return t
 }
 
 func orElse(f *connectors.Fault, kind connectors.FaultKind, message string) *connectors.Fault {
@@ -110,13 +128,13 @@ func weightier(a, b *connectors.Fault) *connectors.Fault {
 }
 
 // learn tells the policies how a request went.
-func (e *Executor) learn(c *chunk, pushback *connectors.Fault, fresh, bad int) {
-	e.gov.Answered(c.round, pushback)
+func (e *Executor) learn(c *chunk, t tally) {
+	e.gov.Answered(c.round, t.pushback)
 	switch {
-	case pushback == nil:
+	case t.pushback == nil:
 		c.set.sizer.Succeeded()
-		c.set.sizer.Observe(fresh, bad)
-	case pushback.Kind == connectors.TimedOut || pushback.Kind == connectors.TooBig:
+		c.set.sizer.Observe(t.fresh, t.bad)
+	case t.pushback.Kind == connectors.TimedOut || t.pushback.Kind == connectors.TooBig:
 		c.set.sizer.TooLarge(len(c.rows))
 	}
 }
