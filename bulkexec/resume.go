@@ -212,6 +212,9 @@ func (l *Load) pickUp(r *row, entry Entry) {
 			return
 		}
 		r.id, r.created = entry.ID, entry.Op == connectors.Insert
+		if p.Op == connectors.Insert && r.id != "" {
+			p.state.inserted = insertion{p, r.form}
+		}
 		e.settle(r, Skipped, skipped(p))
 	case EntrySuperseded:
 		r.journal.ref = 0 // its entry stays as it is

@@ -81,6 +81,23 @@ func TestInsertsResumeInAnyOrder(t *testing.T) {
 	})
 }
 
+func TestAnUnrelatedNewRecordDoesNotHoldUpAResumedLoad(t *testing.T) {
+	eachProvider(t, func(t *testing.T, p provider) {
+		j, c := newOrg(t, p, emulator.Modelled).journalled(""), p.tables[accounts].columns
+		insert := j.sql("INSERT INTO {table} ({name}, {tag}) VALUES (?, ?)")
+		script := []exec{{insert, []any{"Early", "t0"}}, {insert, []any{"Acme", "t1"}}}
+		j.requireRun(script[:1], tally{bulkexec.Written: 1})
+		remove := j.Inject(emulator.Fault{Kind: emulator.Hang})
+		ended, _ := j.crash(j.start(), script, func() { time.Sleep(timeout / 2) })
+		require.False(t, ended)
+		remove()
+		_, err := j.Seed(p.tables[accounts].name, emulator.Record{c[name]: "Stranger", c[tag]: "other"})
+		require.NoError(t, err)
+		j.requireRun(script, tally{bulkexec.Skipped: 1, bulkexec.Written: 1})
+		j.requireAccounts("Early", "Stranger", "Acme")
+	})
+}
+
 func TestARowThatNeverLeftIsSentAfterACrash(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
 		j := newOrg(t, p, emulator.Modelled).journalled("")
@@ -178,7 +195,7 @@ func TestAJournalThatCannotBeWrittenStopsTheLoad(t *testing.T) {
 		file.MustExec("CREATE TRIGGER full BEFORE INSERT ON notes WHEN (SELECT count(*) FROM notes) > 6 BEGIN SELECT raise(ABORT, 'the disk is full'); END")
 
 		_, err := j.run(j.inserts(names...))
-		require.ErrorContains(t, err, "cannot write the journal: the disk is full")
+		require.ErrorContains(t, err, "cannot write the journal: "+j.path+": the disk is full")
 		require.Less(t, len(j.values(id)), 40)
 
 		file.MustExec("DROP TRIGGER full")

@@ -49,6 +49,7 @@ type record struct {
 // once the run has rows, so one that is opened and closed leaves no trace.
 type Load struct {
 	db     *sqlx.DB
+	path   string
 	unlock func() error
 	input  string
 
@@ -77,7 +78,7 @@ func Open(path string, key Key, opts Options) (*Load, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	l := &Load{db: db, unlock: unlock, input: opts.Input, record: record{Org: key.Org, Name: key.Name, NextRef: 1}}
+	l := &Load{db: db, path: path, unlock: unlock, input: opts.Input, record: record{Org: key.Org, Name: key.Name, NextRef: 1}}
 	if err = l.read(); err == nil && opts.Again {
 		err = l.Reset()
 	}
@@ -165,7 +166,7 @@ func (l *Load) Note(entries []bulkexec.Entry, reached bulkexec.Extent) error {
 
 // write makes a change and stores the load's record, in one commit.
 func (l *Load) write(change func(*sqlx.Tx) error) error {
-	return transact(l.db, func(tx *sqlx.Tx) error {
+	err := transact(l.db, func(tx *sqlx.Tx) error {
 		if !l.begun {
 			if err := l.begin(tx); err != nil {
 				return err
@@ -180,6 +181,10 @@ func (l *Load) write(change func(*sqlx.Tx) error) error {
 			r.Input, r.Runs, time.Now().UnixMilli(), r.Finished, r.Counts, r.NextRef, r.ReachedRows, r.ReachedMark, r.RunAfter, r.OrderedAfter, r.ID)
 		return err
 	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", l.path, err)
+	}
+	return nil
 }
 
 // begin records that a new run is under way.
