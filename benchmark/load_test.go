@@ -8,10 +8,12 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/crmbulk/crmbulk/bulkexec"
@@ -57,6 +59,8 @@ type load struct {
 	// unchanged the share of those that it already matches.
 	existing, unchanged float64
 	org                 emulator.Config
+	// callers, if set, is how many goroutines write a row a call, outside a transaction.
+	callers int
 	// rival, if set, is a load that another client of the same user runs meanwhile.
 	rival *load
 }
@@ -150,19 +154,24 @@ func (l load) prepare(t *testing.T, emu *emulator.Emulator, prefix string) (stat
 	return fmt.Sprintf("%s INTO %s (%s, %s) VALUES (?, ?)", l.op, l.table, l.name, l.key), args, bad
 }
 
-// write runs the rows in one transaction, on a connection of their own.
+// write runs the rows on a connection of their own, as a rule in one transaction.
 func (l load) write(t *testing.T, emu *emulator.Emulator, statement string, args [][]any) (counts bulkexec.Counts, longestWait time.Duration) {
 	cfg, err := driver.ParseDSN(emu.DSN() + "Max Errors=-1;" + l.settings)
 	require.NoError(t, err)
 	cfg.Transport, cfg.Logger = emu.Transport(), slog.New(slog.DiscardHandler)
 	last := time.Now()
-	cfg.OnProgress = func(p bulkexec.Progress) {
-		counts, longestWait, last = p.Counts, max(longestWait, time.Since(last)), time.Now()
+	if l.callers == 0 {
+		cfg.OnProgress = func(p bulkexec.Progress) {
+			counts, longestWait, last = p.Counts, max(longestWait, time.Since(last)), time.Now()
+		}
 	}
 	connector, err := driver.NewConnector(cfg)
 	require.NoError(t, err)
 	db := sql.OpenDB(connector)
 	defer db.Close()
+	if l.callers > 0 {
+		return bulkexec.Counts{Written: l.callAtOnce(t, db, statement, args)}, 0
+	}
 	tx, err := db.Begin()
 	require.NoError(t, err)
 	stmt, err := tx.Prepare(statement)
@@ -178,4 +187,21 @@ func (l load) write(t *testing.T, emu *emulator.Emulator, statement string, args
 		require.NoError(t, failed.Cause)
 	}
 	return counts, longestWait
+}
+
+// callAtOnce deals the rows out to the callers, and returns how many they wrote.
+func (l load) callAtOnce(t *testing.T, db *sql.DB, statement string, args [][]any) int64 {
+	var written atomic.Int64
+	var callers sync.WaitGroup
+	for first := range l.callers {
+		callers.Go(func() {
+			for i := first; i < len(args); i += l.callers {
+				if _, err := db.Exec(statement, args[i]...); assert.NoError(t, err) {
+					written.Add(1)
+				}
+			}
+		})
+	}
+	callers.Wait()
+	return written.Load()
 }

@@ -61,3 +61,10 @@ func TestSkipUnchangedSendsOnlyTheChangedRows(t *testing.T) {
 		assert.InDelta(t, 50, r.RowsSent, 15, s.title)
 	}
 }
+
+func TestManyCallersWithARowEach(t *testing.T) {
+	for _, s := range services {
+		l := load{service: s, op: "insert", rows: 600, callers: 60}
+		assert.Greater(t, l.run(t).rate(), 0.95*l.with(s.baseline).run(t).rate(), s.title)
+	}
+}

@@ -163,6 +163,9 @@ func (e *Executor) nextChunk(ln *lane) (*connectors.Method, int) {
 			size = best
 		}
 	}
+	if e.gathering > 0 && ln.rows < size {
+		return nil, 0
+	}
 	if ln.group == 0 && e.opts.adaptive() && ln.load.urgent() {
 		size = e.share(ln, method, size)
 	}

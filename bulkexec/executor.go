@@ -95,6 +95,7 @@ type Executor struct {
 	holdTimer                          *time.Timer
 	requests                           map[*chunk]bool // in flight, but for jobs
 	pace, jobPace                      pace
+	gathering                          int // pauses of gather that have not ended
 	groups                             int
 	progress                           uint32 // counts requests that wrote something
 	givenUp                            int    // requests out of retries since the last of those

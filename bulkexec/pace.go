@@ -10,6 +10,9 @@ import (
 // worth their calls.
 const worthSplitting = 2 * time.Second
 
+// longestGathering bounds the pause of gather.
+const longestGathering = 10 * time.Millisecond
+
 // pace is how long requests have lately taken.
 type pace struct {
 	known bool
@@ -50,10 +53,11 @@ func (e *Executor) workLeft() time.Duration {
 	return time.Duration(e.memoryRows) * e.pace.perRow
 }
 
-// fewestRows is the smallest request that is not mostly overhead.
-func fewestRows(m *connectors.Method) int {
-	return max(10, int(m.Fixed/max(m.PerRow, 1)))
-}
+// halfOverhead is the smallest request that is not mostly overhead.
+func halfOverhead(m *connectors.Method) int { return int(m.Fixed / max(m.PerRow, 1)) }
+
+// fewestRows is the smallest request that one load is split into.
+func fewestRows(m *connectors.Method) int { return max(10, halfOverhead(m)) }
 
 // share returns the size, up to full, of a lane's next request when its load has
 // no more rows to add. It spreads a small load over the slots, and sizes the
@@ -63,10 +67,35 @@ func (e *Executor) share(ln *lane, m *connectors.Method, full int) int {
 	if e.pace.slow(m, full) {
 		even = ceilDiv(e.backlog(m), e.limit)
 	}
-	if even = max(even, fewestRows(m)); ln.rows < even+fewestRows(m)/2 {
+	rows, fewest := e.rowsLike(ln), fewestRows(m)
+	if rows > ln.rows { // callers come back for more, so no request should hold most of them
+		even, fewest = min(even, ceilDiv(e.in[ready]+e.in[sending], e.limit)), halfOverhead(m)
+	}
+	if even = max(even, fewest); rows < even+fewest/2 {
 		return full // rather than leave a few rows over
 	}
 	return min(even, full)
+}
+
+// rowsLike counts the rows, of any load, that could share a lane's requests.
+func (e *Executor) rowsLike(ln *lane) (rows int) {
+	for _, other := range e.lanes {
+		if other.laneKey == ln.laneKey {
+			rows += other.rows
+		}
+	}
+	return rows
+}
+
+// gather holds back short requests for a moment after an answer, while several
+// loads run. Its callers come back one by one with their next rows, and would
+// otherwise spend the free slots and the rate limit on a row each.
+func (e *Executor) gather(c *chunk) {
+	if len(e.loads) < 2 || !e.opts.adaptive() {
+		return
+	}
+	e.gathering++
+	e.after(min(time.Since(c.sent)/100, longestGathering), func() { e.gathering-- })
 }
 
 // backlog returns the work that is left, counted in rows of a method.

@@ -39,6 +39,7 @@ func (e *Executor) send(c *chunk) {
 		if len(forms) > 0 && (err == nil || blames(connectors.AsFault(err))) {
 			e.pace.observe(c.method, len(forms), time.Since(c.sent))
 		}
+		e.gather(c)
 		e.answered(table, c, results, err)
 	})
 }
