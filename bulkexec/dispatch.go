@@ -153,13 +153,14 @@ func (e *Executor) nextChunk(ln *lane) (*connectors.Method, int) {
 		return nil, 0
 	}
 	method, size := ln.direct, e.usualRows(ln.set, ln.direct)
-	if ln.careful != nil && ln.group == 0 && e.opts.Method == "" {
-		if e.opts.adaptive() && (!e.pace.known || e.pace.slow(method, size)) {
+	if ln.careful != nil && e.opts.Method == "" {
+		resize := e.opts.adaptive() && ln.group == 0
+		if resize && (!e.pace.known || e.pace.slow(method, size)) {
 			size = ln.set.sizer.Trial(*method, *ln.careful, size)
 		}
 		if best := ln.set.sizer.Atomic(*method, *ln.careful, size); best == 0 {
 			method, size = ln.careful, e.usualRows(ln.set, ln.careful)
-		} else if e.opts.adaptive() {
+		} else if resize {
 			size = best
 		}
 	}

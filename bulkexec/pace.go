@@ -3,6 +3,7 @@ package bulkexec
 import (
 	"time"
 
+	"github.com/crmbulk/crmbulk/bulkexec/internal/governor"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -39,18 +40,23 @@ func (p *pace) slow(m *connectors.Method, rows int) bool {
 	return p.expected(m, rows) >= worthSplitting
 }
 
-// workLeft estimates how long all rows would take in one slot. It is zero while
-// more rows may come.
+// workLeft estimates how long all rows would take in one slot. While more rows
+// may come it is zero, or Endless if a burst could not clear those in hand.
 func (e *Executor) workLeft() time.Duration {
 	if e.service.Budget.Time == 0 {
 		return 0
 	}
+	work := time.Duration(e.memoryRows) * e.pace.perRow
 	for l := range e.loads {
-		if l.first != nil && !l.urgent() {
-			return 0
+		if l.first == nil || l.urgent() {
+			continue
 		}
+		if e.memoryRows >= maxMemoryRows/2 && work > e.service.Budget.Time/4 {
+			return governor.Endless
+		}
+		return 0
 	}
-	return time.Duration(e.memoryRows) * e.pace.perRow
+	return work
 }
 
 // halfOverhead is the smallest request that is not mostly overhead.

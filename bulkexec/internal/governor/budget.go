@@ -106,7 +106,8 @@ func (b *Budget) Throttled(now time.Time) {
 
 // Pace returns how many requests may be in flight. Running is the time that
 // those in flight have taken so far, and work how long the load would last at
-// its present pace, or zero if its end is not in sight.
+// its present pace: zero if that is unknown, and negative if it is too long for
+// a burst.
 func (b *Budget) Pace(now time.Time, running, work time.Duration) float64 {
 	window := b.window()
 	start := now.Add(-window)
@@ -115,7 +116,7 @@ func (b *Budget) Pace(now time.Time, running, work time.Duration) float64 {
 		left = min(b.size*b.servers, b.left*b.servers+b.spent(b.toldAt.Add(-window), start))
 	}
 	whole := b.size * b.servers
-	if left -= running.Seconds(); left > burstShare*whole {
+	if left -= running.Seconds(); left > burstShare*whole && work >= 0 {
 		return math.Inf(1)
 	}
 	b.probe(now, left < whole/4)

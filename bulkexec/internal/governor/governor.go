@@ -17,6 +17,9 @@ import (
 // LongWait is the length from which a wait is logged.
 const LongWait = 15 * time.Second
 
+// Endless is the work of a load that is known to be long, and has no end in sight.
+const Endless time.Duration = -time.Hour
+
 // Limits are the user's bounds on concurrency.
 type Limits struct {
 	// Fixed is the number of requests at once, or zero to follow the service
@@ -68,7 +71,8 @@ func (g *Governor) ceiling() int {
 }
 
 // Limit returns how many requests may be in flight now. Work is the time that
-// the remaining rows would take in one slot, or zero if more rows may come.
+// the remaining rows would take in one slot, or, if more rows may come, zero or
+// Endless.
 func (g *Governor) Limit(work time.Duration) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
