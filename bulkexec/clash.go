@@ -40,18 +40,30 @@ func (l *Load) retryDeferred() bool {
 			l.e.reroute(r)
 		case !retried && (helper == nil || helper.number > r.number):
 			moved = true
-			l.e.refuse(r, h.fault)
+			l.endClash(r)
 		default:
 			l.deferred = append(l.deferred, r)
 		}
 	}
 	if !moved && len(l.deferred) > 0 && l.in[parked] > 0 && l.e.lingering == 0 {
 		// The helper may wait for a later parent, which waits for this row.
-		r := l.deferred[0]
-		l.e.refuse(r, r.past.fault)
+		l.endClash(l.deferred[0])
 		return true
 	}
 	return moved
+}
+
+// endClash refuses a row that was put aside. It is only unsent if an earlier row
+// that might have freed its value is unknown or unsent.
+func (l *Load) endClash(r *row) {
+	table := r.plan.state
+	for p, earlier := range l.unsettled {
+		if earlier.number < r.number && p.footprint.access[table].Frees&r.plan.footprint.access[table].Takes != 0 {
+			l.e.giveUp(r, earlier.fault())
+			return
+		}
+	}
+	l.e.refuse(r, r.past.fault)
 }
 
 func byNumber(a, b *row) int { return int(a.number - b.number) }
