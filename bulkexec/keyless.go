@@ -32,7 +32,7 @@ func (k *look) byValues(t *connectors.Table, rows []*row) error {
 			return err
 		}
 		evidence, ids := k.assign(rows, sent, columns, records)
-		absent := false
+		absent, claimants := false, wide && len(records) > 0 && k.hasClaimants()
 		for i, r := range rows {
 			delete(k.verdicts, r)
 			switch {
@@ -41,7 +41,7 @@ func (k *look) byValues(t *connectors.Table, rows []*row) error {
 			case ids[i] != "":
 				k.verdicts[r] = verdict{final: true, written: true, id: ids[i]}
 			case k.final[r] && wide:
-				k.notFound(r, evidence.Suspect(sent[i], witness))
+				k.notFound(r, evidence.Suspect(sent[i], witness), claimants)
 			case k.final[r]:
 				absent = true
 			}
@@ -72,14 +72,30 @@ func (k *look) assign(rows []*row, sent []match.Sent, columns []*connectors.Colu
 }
 
 // notFound judges a row whose values no record has. Suspect is the id of a
-// record that may be the row's all the same, if there is one.
-func (k *look) notFound(r *row, suspect string) {
+// record that may be the row's all the same, if there is one. Claimants get some
+// time to prove it theirs, but not for ever: they may be waiting for this row.
+func (k *look) notFound(r *row, suspect string, claimants bool) {
 	switch {
 	case suspect == "":
 		k.verdicts[r] = verdict{final: true}
+	case claimants && r.load.cause == nil && k.began.Before(k.e.absentFrom(r).Add(resumeGrace+k.e.service.SettleTime)):
 	case k.settledInput(r):
 		k.unknown(r, "record "+suspect+" is new, and may be this row's with values that automation has altered")
 	}
+}
+
+// hasClaimants reports whether the table has rows in doubt that are not being
+// read back, because they wait their turn or are sent again. A new record may
+// be one of theirs.
+func (k *look) hasClaimants() bool {
+	for l := range k.e.loads {
+		for r := l.first; r != nil; r = r.next {
+			if r.plan.state == k.table && r.doubted() && r.stage != checking && r.op != connectors.Delete {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // readWitness fetches the record of the table's latest insert, to see what the

@@ -32,7 +32,7 @@ type tableState struct {
 	chunks      map[*chunk]bool // under way
 	ledger      match.Ledger
 	doubted     []*row
-	unsure      map[*row]bool // those, and the ones since sent again
+	unsure      map[*row]bool // those, the ones since sent again, and those of an earlier run
 	reconciling bool
 	poked       bool      // reconcile is to look again at once
 	inserted    insertion // the latest, which shows what the service makes of our rows

@@ -181,6 +181,7 @@ func (l *Load) recall(rows []*row) error {
 				since[table] = entries[i].FirstSent
 			}
 			s.lostRows, s.lostAt = true, time.Now()
+			table.unsure[r] = true // it may wait long for its turn to be read back
 			table.resumed = latest(table.resumed, s.lostAt.Add(resumeGrace))
 		}
 	}

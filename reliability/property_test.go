@@ -24,11 +24,21 @@ var (
 	long      = flag.Bool("long", false, "use full sizes in the slowest tests")
 )
 
+// rareSeeds always run, since few others reach their cases.
+var rareSeeds = []int{
+	30022, // a row in doubt from an earlier run waits long for its turn
+	30639, // an unknown row may have freed the unique value that a later row wants
+}
+
 // TestSchedules runs random loads under random settings and faults, and holds
 // every outcome and every record against a CRM that takes one row at a time.
 func TestSchedules(t *testing.T) {
 	var statuses [bulkexec.Unsent + 1]int
-	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
+	seeds := slices.Clone(rareSeeds)
+	for i := range *schedules {
+		seeds = append(seeds, *firstSeed+i)
+	}
+	for _, seed := range seeds {
 		bubble(t, fmt.Sprint(seed), func(t *testing.T) {
 			s := newSchedule(t, seed)
 			if err := s.run(); err != nil {
