@@ -77,12 +77,14 @@ func (e *Executor) startJob(runner connectors.JobRunner, c *chunk, req *connecto
 		return nil
 	}
 	var id string
+	mayRun := false // whatever a later try is told
 	err = e.call(e.ctx, func(ctx context.Context) (err error) {
 		id, err = runner.StartJob(ctx, req, handle)
+		mayRun = mayRun || err != nil && connectors.AsFault(err).InDoubt()
 		return err
 	}, isID)
 	switch {
-	case isID && err != nil && connectors.AsFault(err).InDoubt():
+	case isID && mayRun:
 		return nil // polling will tell whether it started
 	case err != nil || isID:
 		return err

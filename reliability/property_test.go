@@ -28,6 +28,7 @@ var (
 var rareSeeds = []int{
 	30022, // a row in doubt from an earlier run waits long for its turn
 	30639, // an unknown row may have freed the unique value that a later row wants
+	41362, // the reply that starts a job is lost, and the next try meets the quota
 }
 
 // TestSchedules runs random loads under random settings and faults, and holds
