@@ -141,10 +141,10 @@ func (e *Executor) conclude(look *look) {
 		case r.past.stray:
 			e.settle(r, Unknown, r.lostFault("the job that has the row may still be waiting its turn"))
 		case r.past.refused:
-			r.past.refused, r.past.doubted = false, time.Now().Before(r.past.lingerUntil)
+			r.past.refused, r.past.doubted = false, look.began.Before(r.past.lingerUntil)
 			e.clash(r, r.past.fault)
 		default:
-			r.past.doubted = time.Now().Before(r.past.lingerUntil)
+			r.past.doubted = look.began.Before(r.past.lingerUntil)
 			absent = append(absent, r)
 		}
 	}

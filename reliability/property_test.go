@@ -29,6 +29,7 @@ var rareSeeds = []int{
 	30022, // a row in doubt from an earlier run waits long for its turn
 	30639, // an unknown row may have freed the unique value that a later row wants
 	41362, // the reply that starts a job is lost, and the next try meets the quota
+	60485, // a late request lands while a slow read-back is under way
 }
 
 // TestSchedules runs random loads under random settings and faults, and holds
