@@ -135,8 +135,10 @@ func (l *Load) report(r *row, status Status, f *connectors.Fault) {
 	}
 	r.prev, r.next = nil, nil
 
-	if status.Done() {
+	if status.Done() || r.applied { // its record is there, even if a later step failed
 		l.wakeOrphans(r)
+	}
+	if status.Done() {
 		return
 	}
 	l.failures.add(o)
