@@ -61,7 +61,9 @@ func (l *Load) noteOutcome(r *row, o *Outcome) *Entry {
 	if o.Status == Unchanged && entry.Op == connectors.Insert {
 		entry.ID = ""
 	}
-	if o.Status != Rejected || entry.Ref == 0 || !entry.Ordered {
+	// An insert can be undone only by the ordered rows of the same load.
+	amongOrdered := state == EntryRejected && l.resume.added.Rows > 0
+	if o.Status != Rejected || entry.Ref == 0 || !entry.Ordered && !amongOrdered {
 		return nil
 	}
 	rejected := *entry

@@ -218,6 +218,9 @@ func (l *Load) pickUp(r *row, entry Entry) {
 		}
 		e.settle(r, Skipped, skipped(p))
 	case EntrySuperseded:
+		if !s.continues {
+			break // an insert: the later row runs again too
+		}
 		r.journal.ref = 0 // its entry stays as it is
 		e.settle(r, Rejected, invalid(entry.Code, entry.Column, "an earlier run rejected the row, and then wrote a later row for the same record"))
 	case EntryPartial:

@@ -26,6 +26,7 @@ var (
 
 // rareSeeds always run, since few others reach their cases.
 var rareSeeds = []int{
+	2816,  // a rejected insert is followed by a delete of its key, and then by a crash
 	3883,  // children wait for a parent whose record is written and whose link is refused
 	30022, // a row in doubt from an earlier run waits long for its turn
 	30639, // an unknown row may have freed the unique value that a later row wants
