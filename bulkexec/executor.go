@@ -75,8 +75,8 @@ type Executor struct {
 	tables  map[string]*tableState
 	methods map[methodKey]*methodSet
 
-	memoryRows, memoryBytes, spooledRows int
-	spool                                spool.Spool
+	memoryRows, memoryBytes, spooledRows, spooledBytes int
+	spool                                              spool.Spool
 
 	queued     []*row
 	takingIn   bool

@@ -67,11 +67,12 @@ func (o *Options) check() error {
 // adaptive reports whether the executor may choose the size of requests.
 func (o *Options) adaptive() bool { return o.ChunkRows == 0 && !o.FullChunks && !o.Sequential }
 
-// The bounds on what an Executor holds. Past the first three, Add blocks.
+// The bounds on what an Executor holds. Past the first four, Add blocks.
 const (
-	maxMemoryRows  = 10_000
-	maxMemoryBytes = 24 << 20
-	maxSpooledRows = 130_000 // rows whose values wait on disk for a job
+	maxMemoryRows   = 10_000
+	maxMemoryBytes  = 24 << 20
+	maxSpooledRows  = 130_000 // rows whose values wait on disk for a job
+	maxSpooledBytes = 24 << 20
 
 	// Rows that wait for a parent later in their statement may exceed those, up to:
 	maxWaitingRows  = 250_000

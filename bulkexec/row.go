@@ -127,9 +127,12 @@ func (e *Executor) move(r *row, to stage) {
 	r.load.in[to]++
 }
 
+// rowBytes is the memory that a row takes besides its values.
+const rowBytes = 200
+
 // weigh estimates the memory that a row with these values takes.
 func weigh(values []connectors.Value) int32 {
-	size := 200 + 16*len(values)
+	size := rowBytes + 16*len(values)
 	for _, v := range values {
 		size += len(v)
 	}
@@ -141,6 +144,7 @@ func weigh(values []connectors.Value) int32 {
 func (e *Executor) reserve(r *row, sign int) {
 	if r.spooled.Valid() {
 		e.spooledRows += sign
+		e.spooledBytes += sign * (int(r.size) - rowBytes)
 		return
 	}
 	e.memoryRows += sign
@@ -150,7 +154,7 @@ func (e *Executor) reserve(r *row, sign int) {
 // hasRoom reports whether loads may hand over another flush.
 func (e *Executor) hasRoom() bool {
 	if e.memoryRows < maxMemoryRows && e.memoryBytes < maxMemoryBytes {
-		return e.spooledRows < maxSpooledRows
+		return e.spooledRows < maxSpooledRows && e.spooledBytes < maxSpooledBytes
 	}
 	// Rows that wait for a later parent must not keep that parent out.
 	return e.in[parked] > 0 && e.in.running()+e.in[queued]+e.in[waiting] < maxMemoryRows/2 && !e.overfull()
