@@ -97,6 +97,9 @@ func (e *Executor) sortResults(c *chunk, results []connectors.Result, whole bool
 				r.id, r.applied, r.created = result.ID, true, true
 				r.plan.state.ledger.Add(now, r.id)
 			}
+			if c.earlierJob != "" && r.past.sentOnce {
+				r.past.doubted = false // this is the answer that the earlier run missed
+			}
 			if e.refused(r, f); fresh {
 				t.bad++
 			}

@@ -231,6 +231,7 @@ func (l *Load) pickUp(r *row, entry Entry) {
 		// The request may have waited its turn for a while after it was noted.
 		left := latest(entry.LastSent, earliest(time.Now(), entry.LastSent.Add(e.service.SettleTime)))
 		h.doubted, h.firstSent, h.lingerUntil, h.job = true, entry.FirstSent, left.Add(e.service.SettleTime), entry.Job
+		h.sentOnce = entry.FirstSent.Equal(entry.LastSent)
 		h.single = entry.FirstSent.Equal(entry.LastSent)
 		h.fault = &connectors.Fault{Message: "an earlier run sent the row, and ended before the answer came"}
 		// It goes to the same record as before, even if it has changed that one's key.

@@ -100,6 +100,7 @@ type history struct {
 	// job is the job of an earlier run that has the row, and doneID the record
 	// that an earlier run made of it.
 	job, doneID string
+	sentOnce    bool // earlier runs sent the row in no other request
 	// An earlier run has written the row's first step if partial is set. If
 	// recalled is, it may have, and the row must be read back.
 	partial, recalled bool
