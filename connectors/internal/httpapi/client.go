@@ -81,6 +81,8 @@ type Client struct {
 	tokens    tokens
 	refresh   refreshToken
 	taken     atomic.Int64 // requests whose token the service accepted
+	// calls counts the calls of Do that are under way.
+	calls atomic.Int64
 }
 
 // New checks the settings that all services share. It makes no request.
@@ -153,6 +155,8 @@ const maxRenewals = 8
 // the context's own.
 func (c *Client) Do(ctx context.Context, req Request) (*Reply, error) {
 	taken := c.taken.Load()
+	c.calls.Add(1)
+	defer c.calls.Add(-1)
 	for renewals := 0; ; renewals++ {
 		reply, used, err := c.attempt(ctx, &req)
 		if err != nil {
@@ -162,7 +166,9 @@ func (c *Client) Do(ctx context.Context, req Request) (*Reply, error) {
 			c.taken.Add(1)
 			return reply, nil
 		}
-		worthIt := renewals == 0 || renewals < maxRenewals && c.taken.Load() > taken
+		// Another call may have been taken and not yet answered. That is worth
+		// one more login only, since some services ration them.
+		worthIt := renewals == 0 || renewals == 1 && c.calls.Load() > 1 || renewals < maxRenewals && c.taken.Load() > taken
 		if !worthIt || (c.service.Expired != nil && !c.service.Expired(reply)) || !c.tokens.drop(used) {
 			return reply, nil
 		}
