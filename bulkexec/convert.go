@@ -8,56 +8,79 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
+var valueBuffers = sync.Pool{New: func() any { return new([]connectors.Value) }}
+
 // convert turns a row's inputs into the values of its slots. A fault rejects
 // the row; an error is the caller's mistake.
-func (e *Executor) convert(ctx context.Context, p *Plan, inputs []connectors.Input) ([]connectors.Value, *connectors.Fault, error) {
+func (e *Executor) convert(ctx context.Context, p *Plan, inputs []connectors.Input) (packed.Values, *connectors.Fault, error) {
 	if len(inputs) != len(p.inputs) {
-		return nil, nil, fmt.Errorf("a row has %d values for %d columns", len(inputs), len(p.inputs))
+		return "", nil, fmt.Errorf("a row has %d values for %d columns", len(inputs), len(p.inputs))
 	}
-	values := make([]connectors.Value, p.width)
-	for _, narrowed := range [...]bool{false, true} {
-		for i := range p.inputs {
-			if in := &p.inputs[i]; in.under >= 0 == narrowed {
-				var f *connectors.Fault
-				if values[i], f = e.convertValue(ctx, in, inputs[i], values); f != nil {
-					return nil, f.On(in.name), nil
-				}
-			}
+	buf := valueBuffers.Get().(*[]connectors.Value)
+	defer valueBuffers.Put(buf)
+	*buf = append((*buf)[:0], make([]connectors.Value, p.width)...)
+	if f := e.fillSlots(ctx, p, inputs, *buf); f != nil {
+		return "", f, nil
+	}
+	return packed.Of(*buf), nil, nil
+}
+
+func (e *Executor) fillSlots(ctx context.Context, p *Plan, inputs []connectors.Input, values []connectors.Value) (f *connectors.Fault) {
+	size := 0
+	for _, i := range p.convertOrder {
+		switch in, from := &p.inputs[i], inputs[i]; {
+		case from.Kind == connectors.Keep:
+			values[i] = keep
+		case in.column.Type == connectors.Choice || in.column.Type == connectors.MultiChoice:
+			values[i], f = e.convertChoice(ctx, in, from, values)
+		default:
+			values[i], f = in.format.Convert(in.column, from)
+		}
+		if size += len(values[i]); f == nil && size > maxRowBytes {
+			f = invalid(connectors.CodeTooLong, "", "with this value the row has over %d MiB; write its long values in separate statements", maxRowBytes>>20)
+		}
+		if f != nil {
+			return f.On(p.inputs[i].name)
 		}
 	}
 	for _, l := range p.links {
 		if f := l.start(values); f != nil {
-			return nil, f, nil
+			return f
 		}
 	}
 	for _, m := range p.match {
 		if !given(values[m.slot]) || strings.TrimSpace(string(values[m.slot])) == "" {
-			return nil, invalid(connectors.CodeBlankKey, m.column.Name, "the key is blank, so the row matches no record; give it a value"), nil
+			return invalid(connectors.CodeBlankKey, m.column.Name, "the key is blank, so the row matches no record; give it a value")
 		}
 	}
-	for _, f := range p.fields {
-		if f.rekeys >= 0 && f.link == nil && values[f.slot] == values[f.rekeys] {
+	for i := range p.fields {
+		if f := &p.fields[i]; f.rekeys >= 0 && f.link == nil && values[f.slot] == values[f.rekeys] {
 			values[f.slot] = keep
 		}
 	}
-	return values, nil, nil
+	return nil
+}
+
+// asGiven keeps of a rejected row's inputs as much as its outcome's Key shows.
+func asGiven(inputs []connectors.Input) packed.Values {
+	values := make([]connectors.Value, len(inputs))
+	for i, in := range inputs {
+		values[i] = connectors.Value(in.Text[:min(len(in.Text), shownRunes*utf8.UTFMax)])
+	}
+	return packed.Of(values)
 }
 
 func invalid(code, column, format string, args ...any) *connectors.Fault {
 	return connectors.Faultf(connectors.Invalid, code, format, args...).On(column)
 }
 
-func (e *Executor) convertValue(ctx context.Context, in *input, from connectors.Input, values []connectors.Value) (connectors.Value, *connectors.Fault) {
-	if from.Kind == connectors.Keep {
-		return keep, nil
-	}
-	if t := in.column.Type; t != connectors.Choice && t != connectors.MultiChoice {
-		return in.format.Convert(in.column, from)
-	}
+func (e *Executor) convertChoice(ctx context.Context, in *input, from connectors.Input, values []connectors.Value) (connectors.Value, *connectors.Fault) {
 	convert := func(c *connectors.Column) (connectors.Value, *connectors.Fault) {
 		if in.under >= 0 && given(values[in.under]) {
 			c = c.Under(values[in.under])
@@ -123,12 +146,13 @@ func (e *Executor) Mark(ctx context.Context, p *Plan, inputs []connectors.Input)
 	return p.mark(values), nil
 }
 
-func markOrder(inputs []input) []int {
+// sortedSlots returns the slots of the inputs, in the order of their ranks.
+func sortedSlots[R cmp.Ordered](inputs []input, rank func(*input) R) []int {
 	slots := make([]int, len(inputs))
 	for i := range slots {
 		slots[i] = i
 	}
-	slices.SortStableFunc(slots, func(a, b int) int { return cmp.Compare(inputs[a].marked, inputs[b].marked) })
+	slices.SortStableFunc(slots, func(a, b int) int { return cmp.Compare(rank(&inputs[a]), rank(&inputs[b])) })
 	return slots
 }
 
@@ -137,12 +161,12 @@ var markBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // mark hashes what a row writes. It does not depend on the order of columns or
 // on how values were spelt, so a file that is saved again gives the same marks.
 // Journals store marks: this encoding is part of their format.
-func (p *Plan) mark(values []connectors.Value) Mark {
+func (p *Plan) mark(values packed.Values) Mark {
 	buf := markBuffers.Get().(*[]byte)
 	defer markBuffers.Put(buf)
 	b := append((*buf)[:0], p.signature...)
 	for _, slot := range p.markOrder {
-		if v := values[slot]; given(v) || v == connectors.Null && p.Op != connectors.Insert {
+		if v := values.At(slot); given(v) || v == connectors.Null && p.Op != connectors.Insert {
 			b = append(append(append(append(b, 0xff), p.inputs[slot].marked...), 0xfe), v...)
 		}
 	}

@@ -23,8 +23,8 @@ type chunk struct {
 
 // add takes a row unless that would exceed the method's size.
 func (c *chunk) add(r *row) bool {
-	// A row's weight covers its values, and leaves 16 bytes for each name.
-	size := int(r.size) + 24*len(r.plan.fields)
+	const nameBytes = 36
+	size := int(r.size) + nameBytes*len(r.plan.fields)
 	if c.heavy = len(c.rows) > 0 && c.method.MaxBytes > 0 && c.bytes+size > c.method.MaxBytes; c.heavy {
 		return false
 	}

@@ -27,7 +27,7 @@ func (e *Executor) findClashes(p *Plan, tasks []*task) error {
 			name, ok := u.name(t.values)
 			isMatch := u.way == p.matchWay && slices.Equal(u.slots, uses[0].slots)
 			if ok = ok && !isMatch && t.op != connectors.Delete; ok {
-				keys, names = append(keys, pick(t.values, u.slots)), append(names, name)
+				keys, names = append(keys, t.values.Pick(u.slots)), append(names, name)
 			}
 			return ok
 		})
@@ -83,7 +83,7 @@ func (e *Executor) pretend(r *row) {
 		if h.returned == nil {
 			h.returned = make([]connectors.Value, len(returning))
 		}
-		_, wire := r.plan.wire(&r.form, nil)
+		_, wire := r.plan.wire(&r.form, connectors.Row{})
 		for _, f := range wire.Fields {
 			if i := slices.Index(returning, f.Column); i >= 0 {
 				h.returned[i] = f.Value

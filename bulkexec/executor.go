@@ -88,7 +88,7 @@ type Executor struct {
 	resolvers  int
 	lanes      []*lane
 	locked     map[parentLock]bool
-	scratch    []connectors.Field
+	scratch    connectors.Row // for wire
 
 	limit, inFlight, slotWaiters, jobs int
 	jobsInMemory, jobBytes             int // being uploaded or collected

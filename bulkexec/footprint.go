@@ -6,6 +6,7 @@ import (
 
 	"github.com/crmbulk/crmbulk/bulkexec/internal/match"
 	"github.com/crmbulk/crmbulk/bulkexec/internal/order"
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -31,16 +32,16 @@ type keyUse struct {
 }
 
 // name returns the name that a row with these values claims.
-func (u *keyUse) name(values []connectors.Value) (order.Name, bool) {
+func (u *keyUse) name(values packed.Values) (order.Name, bool) {
 	for _, slot := range u.slots {
-		if !given(values[slot]) {
+		if !given(values.At(slot)) {
 			return 0, false
 		}
 	}
 	if len(u.slots) == 1 {
-		return u.way.name(u.columns[0].KeyForm(values[u.slots[0]])), true
+		return u.way.name(u.columns[0].KeyForm(values.At(u.slots[0]))), true
 	}
-	return u.way.name(match.KeyText(u.columns, pick(values, u.slots))), true
+	return u.way.name(match.KeyText(u.columns, values.Pick(u.slots))), true
 }
 
 // matchUse is the plan's use of its own key, with columns in the way's order.

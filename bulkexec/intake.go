@@ -151,7 +151,7 @@ func (e *Executor) joinNames(t *tableState, batch []*row) (classes tangle, err e
 					lists[u.way] = &keyList{use: u}
 				}
 				l := lists[u.way]
-				l.keys, l.names = append(l.keys, pick(r.values, u.slots)), append(l.names, name)
+				l.keys, l.names = append(l.keys, r.values.Pick(u.slots)), append(l.names, name)
 			}
 		}
 	}

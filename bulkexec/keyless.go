@@ -105,7 +105,7 @@ func (k *look) readWitness() (witness match.Witness, err error) {
 	if p == nil {
 		return witness, nil
 	}
-	_, sent := p.wire(&f, nil)
+	_, sent := p.wire(&f, connectors.Row{})
 	var columns []*connectors.Column
 	for _, field := range sent.Fields {
 		columns = union(columns, field.Column)

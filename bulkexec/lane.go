@@ -53,7 +53,7 @@ func (e *Executor) route(r *row) {
 	if r.op == connectors.Insert && r.id == "" && p.Table.NewID != nil && !e.opts.DryRun {
 		r.id = p.Table.NewID()
 	}
-	kind, key, wire, steps, err := e.request(r, &r.form, e.scratch[:0])
+	kind, key, wire, steps, err := e.request(r, &r.form, e.scratch)
 	if err != nil {
 		f := *connectors.AsFault(err)
 		f.Kind = connectors.Invalid
@@ -61,7 +61,7 @@ func (e *Executor) route(r *row) {
 		return
 	}
 	if r.step == 0 {
-		r.steps, e.scratch = uint8(steps), wire.Fields
+		r.steps, e.scratch = uint8(steps), wire
 	}
 	if e.opts.DryRun {
 		e.pretend(r)
@@ -121,9 +121,9 @@ func (k *laneKey) retry(h *history) {
 }
 
 // request returns a row as its present step sends it, and its number of later steps.
-func (e *Executor) request(r *row, f *form, buf []connectors.Field) (methodKey, *connectors.Key, connectors.Row, int, error) {
+func (e *Executor) request(r *row, f *form, spare connectors.Row) (methodKey, *connectors.Key, connectors.Row, int, error) {
 	t := r.plan.Table
-	key, wire := r.plan.wire(f, buf)
+	key, wire := r.plan.wire(f, spare)
 	first, later, err := e.conn.Steps(t, f.op, wire.Fields)
 	if r.step == 0 || err != nil {
 		wire.Fields = first

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/crmbulk/crmbulk/bulkexec/internal/order"
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -123,9 +124,7 @@ func (l *Load) Add(ctx context.Context, p *Plan, inputs []connectors.Input, line
 	r.number, r.statement, l.pushed = l.accepted, l.statement, false
 	switch {
 	case fault != nil:
-		for _, in := range inputs { // as they were given, for the outcome's Key
-			r.values = append(r.values, connectors.Value(in.Text))
-		}
+		r.values = asGiven(inputs)
 		if l.report(r, Rejected, fault); l.cause != nil {
 			e.pump()
 		}
@@ -139,12 +138,12 @@ func (l *Load) Add(ctx context.Context, p *Plan, inputs []connectors.Input, line
 	return nil
 }
 
-func (p *Plan) newForm(values []connectors.Value) form {
+func (p *Plan) newForm(values packed.Values) form {
 	f := form{values: values, op: p.Op, byKey: p.key != nil}
 	switch {
-	case values == nil:
+	case values == "":
 	case p.key == nil && len(p.match) > 0:
-		f.id = string(values[p.match[0].slot])
+		f.id = string(values.At(p.match[0].slot))
 	case p.Op == connectors.Insert:
 		f.id = p.suppliedID(values)
 	}
@@ -152,12 +151,12 @@ func (p *Plan) newForm(values []connectors.Value) form {
 }
 
 // suppliedID returns the id that the user gives a new record, if any.
-func (p *Plan) suppliedID(values []connectors.Value) string {
+func (p *Plan) suppliedID(values packed.Values) string {
 	switch {
 	case p.key == nil && len(p.match) > 0:
-		return string(values[p.match[0].slot])
-	case p.newID >= 0 && given(values[p.newID]):
-		return string(values[p.newID])
+		return string(values.At(p.match[0].slot))
+	case p.newID >= 0 && given(values.At(p.newID)):
+		return string(values.At(p.newID))
 	}
 	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/crmbulk/crmbulk/bulkexec/internal/governor"
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -176,13 +177,13 @@ type Estimate struct {
 func (e *Executor) Explain(p *Plan, rows int) Estimate {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	sample := &row{form: p.newForm(slices.Repeat([]connectors.Value{"1"}, p.width)), plan: p, load: &Load{}, findFirst: e.insertsPay(p, rows)}
+	sample := &row{form: p.newForm(packed.Of(slices.Repeat([]connectors.Value{"1"}, p.width))), plan: p, load: &Load{}, findFirst: e.insertsPay(p, rows)}
 	finds := e.mustFind(sample, &sample.form, &e.scratch)
 	if finds && p.Op == connectors.Upsert {
 		sample.op, sample.byKey = connectors.Insert, false
 	}
 	set := e.methodSet(methodKey{p.Table, sample.op, ""})
-	key, wire := p.wire(&sample.form, nil)
+	key, wire := p.wire(&sample.form, connectors.Row{})
 	c := e.choose(set, func(m *connectors.Method) connectors.Fit { return m.Fit(p.Table, sample.op, key, wire) })
 	est := Estimate{Parallel: e.limit, ReadsFirst: finds || len(p.links) > 0}
 	if c.direct == nil {

@@ -79,9 +79,10 @@ const (
 	maxWaitingBytes = 256 << 20
 
 	maxJobBytes   = 10 << 20 // of jobs that are being uploaded or collected
-	maxFlushBytes = 8 << 20  // a flush leaves early at this size
-	maxListed     = 1000     // rows that a LoadError lists
-	maxRemembered = 100_000  // keys of failed rows, per load; parents' ids, per table
+	maxRowBytes   = 256 << 20
+	maxFlushBytes = 8 << 20 // a flush leaves early at this size
+	maxListed     = 1000    // rows that a LoadError lists
+	maxRemembered = 100_000 // keys of failed rows, per load; parents' ids, per table
 	maxPretended  = 5_000_000
 )
 

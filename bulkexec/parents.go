@@ -3,9 +3,11 @@ package bulkexec
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/crmbulk/crmbulk/bulkexec/internal/match"
 	"github.com/crmbulk/crmbulk/bulkexec/internal/order"
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -16,8 +18,8 @@ type parent struct {
 	fetched int64 // the executor's tick
 }
 
-func (p *Plan) seeksParents(values []connectors.Value) bool {
-	return slices.ContainsFunc(p.links, func(l *link) bool { return values[l.out] == unfound })
+func (p *Plan) seeksParents(values packed.Values) bool {
+	return slices.ContainsFunc(p.links, func(l *link) bool { return values.At(l.out) == unfound })
 }
 
 // forgetParents drops the cached lookups that a row may have outdated.
@@ -42,7 +44,7 @@ func (e *Executor) findParents(p *Plan, tasks []*task) error {
 	for _, l := range p.links {
 		missing := map[*task]*parentKey{}
 		for _, k := range l.keys {
-			seekers := open(tasks, func(t *task) bool { return t.values[l.out] == unfound && given(t.values[k.slots[0]]) })
+			seekers := open(tasks, func(t *task) bool { return t.values.At(l.out) == unfound && given(t.values.At(k.slots[0])) })
 			if len(seekers) == 0 {
 				continue
 			}
@@ -59,7 +61,7 @@ func (e *Executor) findParents(p *Plan, tasks []*task) error {
 			}
 		}
 		for t, k := range missing {
-			if t.values[l.out] != unfound {
+			if t.values.At(l.out) != unfound {
 				continue
 			}
 			t.decide(Rejected, invalid(connectors.CodeNoParent, l.column.Name, "no %s; load the parent first, or correct the value", k.describe(l, t.values, "record has")))
@@ -71,15 +73,15 @@ func (e *Executor) findParents(p *Plan, tasks []*task) error {
 	return nil
 }
 
-func (k *parentKey) describe(l *link, values []connectors.Value, have string) string {
+func (k *parentKey) describe(l *link, values packed.Values, have string) string {
 	if k.table != nil {
-		return fmt.Sprintf("%s %s %s", k.table.Name, have, describeKey(k.columns, pick(values, k.slots)))
+		return fmt.Sprintf("%s %s %s", k.table.Name, have, describeKey(k.columns, values.Pick(k.slots)))
 	}
 	table := k.target.Table
 	if len(l.keys) > 1 {
 		table = "parent"
 	}
-	return fmt.Sprintf("%s %s the id %s", table, have, values[k.slots[0]])
+	return fmt.Sprintf("%s %s the id %s", table, have, values.At(k.slots[0]))
 }
 
 // findParentsBy looks for the tasks' parents under one key, and returns how
@@ -98,7 +100,9 @@ func (e *Executor) findParentsBy(l *link, k *parentKey, tasks []*task) ([]int, e
 		columns = []*connectors.Column{table.ID}
 	}
 	set := func(i int, id string) {
-		counts[i], tasks[i].values[l.out], tasks[i].values[l.out+1] = 1, connectors.Value(id), connectors.Value(k.target.Table)
+		values := tasks[i].values.All()
+		values[l.out], values[l.out+1] = connectors.Value(id), connectors.Value(k.target.Table)
+		counts[i], tasks[i].values = 1, packed.Of(values)
 	}
 
 	var uncached []int
@@ -106,7 +110,7 @@ func (e *Executor) findParentsBy(l *link, k *parentKey, tasks []*task) ([]int, e
 	texts := make([]string, len(tasks))
 	e.mu.Lock()
 	for i, t := range tasks {
-		key := pick(t.values, k.slots)
+		key := t.values.Pick(k.slots)
 		texts[i] = match.KeyText(columns, key)
 		if c := k.way.parents[k.way.name(texts[i])]; c.key == texts[i] && c.fetched > t.row.load.began {
 			set(i, c.id)
@@ -135,7 +139,8 @@ func (e *Executor) findParentsBy(l *link, k *parentKey, tasks []*task) ([]int, e
 			if k.way.parents == nil || len(k.way.parents) >= maxRemembered {
 				k.way.parents = map[order.Name]parent{}
 			}
-			k.way.parents[k.way.name(texts[i])] = parent{texts[i], string(tasks[i].values[l.out]), tick}
+			// Without the copies, the cache would keep the whole row in memory.
+			k.way.parents[k.way.name(texts[i])] = parent{strings.Clone(texts[i]), strings.Clone(string(tasks[i].values.At(l.out))), tick}
 		}
 	}
 	return counts, err

@@ -3,6 +3,7 @@ package bulkexec
 import (
 	"slices"
 
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -37,6 +38,7 @@ type Plan struct {
 	anyClash     bool   // with keepExisting: no key was named, so any duplicate counts
 	signature    []byte // identifies the plan in a Mark
 	markOrder    []int  // the inputs by name
+	convertOrder []int  // the inputs, last those that others narrow
 
 	// The rest is guarded by the executor's mutex.
 	state      *tableState
@@ -116,7 +118,7 @@ func (f *field) writes(op connectors.Op) bool {
 // form is a row as it is to be sent. Finding its record changes an upsert to an
 // insert or an update, and gives it an id.
 type form struct {
-	values []connectors.Value
+	values packed.Values
 	// kept is nil until the values of a step's Keeps have been read.
 	kept *[]connectors.Field
 	id   string
@@ -125,50 +127,45 @@ type form struct {
 	byKey bool
 }
 
-func pick(values []connectors.Value, slots []int) []connectors.Value {
-	picked := make([]connectors.Value, len(slots))
-	for i, slot := range slots {
-		picked[i] = values[slot]
-	}
-	return picked
-}
-
-func (p *Plan) matchValues(values []connectors.Value) []connectors.Value {
-	if len(p.match) == 1 {
-		return values[p.match[0].slot:][:1:1]
-	}
-	key := make([]connectors.Value, len(p.match))
-	for i, f := range p.match {
-		key[i] = values[f.slot]
+// appendKey appends the values by which a row finds its record.
+func (p *Plan) appendKey(key []connectors.Value, values packed.Values) []connectors.Value {
+	for i := range p.match {
+		key = append(key, values.At(p.match[i].slot))
 	}
 	return key
 }
 
-// wire returns all that a row writes, before it is divided into steps. It
-// appends the fields to buf.
-func (p *Plan) wire(f *form, buf []connectors.Field) (*connectors.Key, connectors.Row) {
+// wire returns all that a row writes, before it is divided into steps. It reuses
+// the memory of spare.
+func (p *Plan) wire(f *form, spare connectors.Row) (*connectors.Key, connectors.Row) {
+	fields, values, op := spare.Fields[:0], f.values, f.op
 	for i := range p.fields {
 		field := &p.fields[i]
-		v := f.values[field.slot]
+		v := values.At(field.slot)
 		// A new record gets the service's default where NULL is not allowed.
-		defaulted := v == connectors.Null && f.op == connectors.Insert && (field.column.NotNull || !field.column.Creatable)
-		if v != keep && !defaulted && field.writes(f.op) {
-			buf = append(buf, connectors.Field{Column: field.column, Value: v, Target: field.target(f.values)})
+		defaulted := v == connectors.Null && op == connectors.Insert && (field.column.NotNull || !field.column.Creatable)
+		if v == keep || defaulted || !field.writes(op) {
+			continue
 		}
+		var target *connectors.Target
+		if len(field.column.Targets) > 0 {
+			target = field.target(values)
+		}
+		fields = append(fields, connectors.Field{Column: field.column, Value: v, Target: target})
 	}
 	if f.byKey {
-		return p.key, connectors.Row{Key: p.matchValues(f.values), Fields: buf}
+		return p.key, connectors.Row{Key: p.appendKey(spare.Key[:0], values), Fields: fields}
 	}
-	return nil, connectors.Row{ID: f.id, Fields: buf}
+	return nil, connectors.Row{ID: f.id, Fields: fields}
 }
 
-func (f *field) target(values []connectors.Value) *connectors.Target {
+func (f *field) target(values packed.Values) *connectors.Target {
 	targets := f.column.Targets
 	if len(targets) == 1 {
 		return &targets[0]
 	}
 	if f.link != nil {
-		table := string(values[f.link.out+1])
+		table := string(values.At(f.link.out + 1))
 		if i := slices.IndexFunc(targets, func(t connectors.Target) bool { return t.Table == table }); i >= 0 {
 			return &targets[i]
 		}

@@ -229,7 +229,8 @@ func (b *binder) finish() error {
 			in.under = slices.IndexFunc(b.inputs, func(o input) bool { return o.name == in.column.OptionsUnder })
 		}
 	}
-	b.markOrder = markOrder(b.inputs)
+	b.markOrder = sortedSlots(b.inputs, func(in *input) string { return in.marked })
+	b.convertOrder = sortedSlots(b.inputs, func(in *input) int { return min(in.under, 0) })
 	return nil
 }
 

@@ -95,13 +95,13 @@ func (e *Executor) guard(r *row) ([]*connectors.Column, []connectors.Value) {
 		return []*connectors.Column{p.Table.ID}, []connectors.Value{connectors.Value(r.id)}
 	}
 	if r.byKey {
-		return p.key.Columns, p.matchValues(r.values)
+		return p.key.Columns, p.appendKey(nil, r.values)
 	}
 	for _, key := range p.Table.Keys {
 		var values []connectors.Value
 		for _, f := range key.Columns {
-			if i := slices.IndexFunc(p.fields, func(o field) bool { return o.column == f && o.writes(r.op) && given(r.values[o.slot]) }); i >= 0 {
-				values = append(values, r.values[p.fields[i].slot])
+			if i := slices.IndexFunc(p.fields, func(o field) bool { return o.column == f && o.writes(r.op) && given(r.values.At(o.slot)) }); i >= 0 {
+				values = append(values, r.values.At(p.fields[i].slot))
 			}
 		}
 		if key.Unique && len(values) == len(key.Columns) {
@@ -113,7 +113,7 @@ func (e *Executor) guard(r *row) ([]*connectors.Column, []connectors.Value) {
 
 // sent describes what a row's first request wrote, and when.
 func (k *look) sent(r *row) match.Sent {
-	_, _, wire, _, _ := k.e.request(r, &r.form, nil) // route has seen it succeed
+	_, _, wire, _, _ := k.e.request(r, &r.form, connectors.Row{}) // route has seen it succeed
 	s := match.Sent{Fields: wire.Fields}
 	for _, stamp := range r.plan.Table.Stamps {
 		sets := func(f connectors.Field) bool { return f.Column == stamp }

@@ -3,12 +3,13 @@ package bulkexec
 import (
 	"slices"
 
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
 // mustFind reports whether a row's record has to be read before the row is
 // sent: because its values matter, or the service cannot be left to find it.
-func (e *Executor) mustFind(r *row, f *form, scratch *[]connectors.Field) bool {
+func (e *Executor) mustFind(r *row, f *form, scratch *connectors.Row) bool {
 	p := r.plan
 	if f.op == connectors.Insert || f.op != p.Op || p.key != nil && !f.byKey {
 		return false // it has no record, or that has been found
@@ -22,7 +23,7 @@ func (e *Executor) mustFind(r *row, f *form, scratch *[]connectors.Field) bool {
 	}
 	for i := range p.fields {
 		field := &p.fields[i]
-		v := f.values[field.slot]
+		v := f.values.At(field.slot)
 		if v == keep || field.role == Match {
 			continue
 		}
@@ -32,8 +33,8 @@ func (e *Executor) mustFind(r *row, f *form, scratch *[]connectors.Field) bool {
 			return true
 		}
 	}
-	key, wire := p.wire(f, (*scratch)[:0])
-	*scratch = wire.Fields
+	key, wire := p.wire(f, *scratch)
+	*scratch = wire
 	if f.op == connectors.Update && (len(wire.Fields) == 0 || key == nil) {
 		return len(wire.Fields) == 0
 	}
@@ -42,7 +43,7 @@ func (e *Executor) mustFind(r *row, f *form, scratch *[]connectors.Field) bool {
 
 // findRecords turns rows that need it into inserts, or writes by id.
 func (e *Executor) findRecords(p *Plan, tasks []*task) error {
-	var scratch []connectors.Field
+	var scratch connectors.Row
 	tasks = open(tasks, func(t *task) bool { return t.step == 0 && !t.resumed && e.mustFind(t.row, &t.form, &scratch) })
 	reads := union(nil, p.Returning...)
 	if e.opts.SkipUnchanged || slices.ContainsFunc(tasks, func(t *task) bool { return t.row.load.opts.BeforeChange != nil }) {
@@ -76,7 +77,7 @@ func (e *Executor) findRecords(p *Plan, tasks []*task) error {
 		}
 		if l := t.row.load; !t.decided && t.op == connectors.Update && l.opts.BeforeChange != nil {
 			s := Snapshot{Row: t.row.number, Table: p.Table, ID: t.id}
-			_, wire := p.wire(&t.form, nil)
+			_, wire := p.wire(&t.form, connectors.Row{})
 			for _, f := range wire.Fields {
 				s.Columns = union(s.Columns, f.Column)
 			}
@@ -100,20 +101,22 @@ func (e *Executor) found(p *Plan, t *task, record connectors.Record, reads []*co
 		return
 	}
 	t.op = connectors.Update
-	changes := false
+	values, changes := t.values.All(), false
 	for _, f := range p.fields {
-		v := t.values[f.slot]
+		v := values[f.slot]
 		if v == keep || !f.writes(connectors.Update) {
 			continue
 		}
 		if at := slices.Index(reads, f.column); e.opts.SkipUnchanged && at >= 0 && f.column.Comparable(v) == f.column.Comparable(record.Values[at]) {
-			t.values[f.slot] = keep
+			values[f.slot] = keep
 		} else {
 			changes = true
 		}
 	}
 	if !changes {
 		t.decide(Unchanged, nil)
+	} else if e.opts.SkipUnchanged {
+		t.values = packed.Of(values)
 	}
 }
 
@@ -143,8 +146,11 @@ func (l *Load) beforeChange(snapshots []Snapshot) {
 func (e *Executor) check(p *Plan, f *form) *connectors.Fault {
 	for i := range p.fields {
 		field := &p.fields[i]
-		c, v := field.column, f.values[field.slot]
-		switch {
+		c := field.column
+		if c.Creatable && !c.NotNull {
+			continue
+		}
+		switch v := f.values.At(field.slot); {
 		case v == keep || !field.writes(f.op):
 		case f.op == connectors.Update && v == connectors.Null && c.NotNull:
 			return invalid(connectors.CodeRequired, c.Name, "the column cannot be cleared; give it a value, or leave it out")
@@ -156,7 +162,9 @@ func (e *Executor) check(p *Plan, f *form) *connectors.Fault {
 		return nil // a real run lets the service decide: automation may supply the value
 	}
 	for _, c := range p.Table.Columns {
-		sets := func(field field) bool { return field.column == c && field.writes(f.op) && given(f.values[field.slot]) }
+		sets := func(field field) bool {
+			return field.column == c && field.writes(f.op) && given(f.values.At(field.slot))
+		}
 		if c.Required && !slices.ContainsFunc(p.fields, sets) {
 			return invalid(connectors.CodeRequired, c.Name, "a new record needs a value in this column")
 		}

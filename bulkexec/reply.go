@@ -150,7 +150,7 @@ func (e *Executor) applied(r *row, result connectors.Result, now time.Time) {
 			r.id = result.ID
 		}
 		// A row in doubt was recognised by its values, so they prove nothing.
-		if r.op == connectors.Insert && r.id != "" && r.values != nil && !r.doubted() {
+		if r.op == connectors.Insert && r.id != "" && r.values != "" && !r.doubted() {
 			r.plan.state.inserted = insertion{r.plan, r.form}
 		}
 	}

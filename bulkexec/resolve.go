@@ -7,6 +7,7 @@ import (
 
 	"github.com/crmbulk/crmbulk/bulkexec/internal/match"
 	"github.com/crmbulk/crmbulk/bulkexec/internal/order"
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -14,7 +15,7 @@ import (
 const resolveRows = 500
 
 // task is a row while reads are made for it. The goroutine that makes them owns
-// the task and the row's values, and leaves the rest of the row alone.
+// the task, and leaves the row alone.
 type task struct {
 	form
 	row      *row
@@ -169,7 +170,7 @@ func taskID(t *task) string { return t.id }
 func (e *Executor) findByKey(p *Plan, tasks []*task, wanted []*connectors.Column) ([][]connectors.Record, error) {
 	keys := make([][]connectors.Value, len(tasks))
 	for i, t := range tasks {
-		keys[i] = p.matchValues(t.values)
+		keys[i] = p.appendKey(nil, t.values)
 	}
 	return match.Find(e.ctx, e.Read, p.Table, p.KeyColumns(), keys, wanted)
 }
@@ -211,7 +212,7 @@ func (e *Executor) checkSteps(p *Plan, tasks []*task) error {
 		if t.step == 0 || t.step > t.steps {
 			return false
 		}
-		_, wire := p.wire(&t.form, nil)
+		_, wire := p.wire(&t.form, connectors.Row{})
 		_, later, _ := e.conn.Steps(p.Table, t.op, wire.Fields) // it has accepted these fields before
 		steps[t] = later[t.step-1]
 		reads = union(union(reads, steps[t].Reads...), steps[t].Keeps...)
@@ -279,21 +280,24 @@ func valuesOf(columns, read []*connectors.Column, record connectors.Record) []co
 	return values
 }
 
+// shownRunes is how much of a value a message shows.
+const shownRunes = 100
+
 // describeKey spells a key for a message.
 func describeKey(columns []*connectors.Column, values []connectors.Value) string {
 	parts := make([]string, len(columns))
 	for i, c := range columns {
-		parts[i] = fmt.Sprintf("%s = %.100q", c.Name, values[i])
+		parts[i] = fmt.Sprintf("%s = %.*q", c.Name, shownRunes, values[i])
 	}
 	return strings.Join(parts, " and ")
 }
 
 // mismatch is the fault of a row whose key matches no record, or several.
-func (p *Plan) mismatch(values []connectors.Value, matches int) *connectors.Fault {
+func (p *Plan) mismatch(values packed.Values, matches int) *connectors.Fault {
 	if len(p.match) == 0 {
 		return connectors.Faultf(connectors.NotFound, connectors.CodeNoRecord, "the new %s record has been deleted", p.Table.Name)
 	}
-	key, column := describeKey(p.KeyColumns(), p.matchValues(values)), p.match[0].column.Name
+	key, column := describeKey(p.KeyColumns(), p.appendKey(nil, values)), p.match[0].column.Name
 	if matches > 1 {
 		return invalid(connectors.CodeManyRecords, column, "several %s records have %s; merge them, or match by a unique key", p.Table.Name, key)
 	}

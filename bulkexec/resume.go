@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/bulkexec/internal/spool"
 	"github.com/crmbulk/crmbulk/connectors"
 )
@@ -65,7 +66,7 @@ func (l *Load) intercepts(r *row) bool {
 		plan, s.heldPlans = len(s.heldPlans), append(s.heldPlans, r.plan)
 	}
 	head, _ := binary.Append(nil, binary.LittleEndian, heldRow{int64(plan), r.number, r.line, r.journal.nth, r.statement, r.journal.mark}) // of fixed size
-	ref, err := l.e.spool.Put(append(r.values, connectors.Value(head)))
+	ref, err := l.e.spool.Put(string(head) + string(r.values))
 	if err != nil {
 		l.stop(err)
 		l.report(r, Unsent, l.stopFault())
@@ -101,7 +102,7 @@ func (l *Load) replay() bool {
 		return false
 	}
 	for n := 0; len(s.held) > 0 && n < e.opts.FlushRows; n++ {
-		values, err := e.spool.Get(s.held[0])
+		kept, err := e.spool.Get(s.held[0])
 		e.spool.Drop(s.held[0])
 		if s.held = s.held[1:]; err != nil {
 			l.stop(err)
@@ -109,8 +110,8 @@ func (l *Load) replay() bool {
 			continue
 		}
 		var head heldRow
-		_, _ = binary.Decode([]byte(values[len(values)-1]), binary.LittleEndian, &head) // as intercepts wrote it
-		values, p := values[:len(values)-1], s.heldPlans[head.Plan]
+		size, _ := binary.Decode([]byte(kept), binary.LittleEndian, &head) // as intercepts wrote it
+		values, p := packed.Values(kept[size:]), s.heldPlans[head.Plan]
 		r := &row{
 			form: p.newForm(values), load: l, plan: p, number: head.Number, line: head.Line, statement: head.Statement,
 			size: weigh(values), journal: &journalRef{mark: head.Mark, nth: head.Nth},

@@ -1,9 +1,11 @@
 package bulkexec
 
 import (
+	"strings"
 	"time"
 
 	"github.com/crmbulk/crmbulk/bulkexec/internal/order"
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/bulkexec/internal/spool"
 	"github.com/crmbulk/crmbulk/connectors"
 )
@@ -132,13 +134,7 @@ func (e *Executor) move(r *row, to stage) {
 const rowBytes = 200
 
 // weigh estimates the memory that a row with these values takes.
-func weigh(values []connectors.Value) int32 {
-	size := rowBytes + 16*len(values)
-	for _, v := range values {
-		size += len(v)
-	}
-	return int32(min(size, 1<<30))
-}
+func weigh(values packed.Values) int32 { return int32(rowBytes + len(values)) }
 
 // reserve counts a row's memory once it has left the load's buffer; with -1 it
 // gives that back.
@@ -168,9 +164,9 @@ func (e *Executor) overfull() bool {
 // putAway moves a row's values to disk. If that fails they stay in memory,
 // which only makes jobs smaller.
 func (e *Executor) putAway(r *row) {
-	if ref, err := e.spool.Put(r.values); err == nil {
+	if ref, err := e.spool.Put(string(r.values)); err == nil {
 		e.reserve(r, -1)
-		r.values, r.spooled = nil, ref
+		r.values, r.id, r.spooled = "", strings.Clone(r.id), ref // the id may be part of the values
 		e.reserve(r, 1)
 	}
 }
@@ -186,7 +182,7 @@ func (e *Executor) bringBack(r *row) error {
 	}
 	e.reserve(r, -1)
 	e.spool.Drop(r.spooled)
-	r.values, r.spooled = values, spool.Ref{}
+	r.values, r.spooled = packed.Values(values), spool.Ref{}
 	e.reserve(r, 1)
 	return nil
 }

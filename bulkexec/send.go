@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -85,10 +86,11 @@ func (e *Executor) forms(c *chunk) ([]form, error) {
 	forms := make([]form, len(c.rows))
 	for i, r := range c.rows {
 		if forms[i] = r.form; r.spooled.Valid() {
-			var err error
-			if forms[i].values, err = e.spool.Get(r.spooled); err != nil {
+			values, err := e.spool.Get(r.spooled)
+			if err != nil {
 				return nil, &connectors.Fault{Kind: connectors.Denied, Message: err.Error(), Err: err}
 			}
+			forms[i].values = packed.Values(values)
 		}
 	}
 	return forms, nil
@@ -108,7 +110,7 @@ func (e *Executor) pack(c *chunk, forms []form, buf *[]connectors.Field) *connec
 	fields := *buf
 	for i, r := range c.rows {
 		n := len(r.plan.fields)
-		_, _, req.Rows[i], _, _ = e.request(r, &forms[i], fields[:0:n]) // route has seen it succeed
+		_, _, req.Rows[i], _, _ = e.request(r, &forms[i], connectors.Row{Fields: fields[:0:n]}) // route has seen it succeed
 		fields = fields[n:]
 	}
 	return req

@@ -115,9 +115,9 @@ func (l *Load) report(r *row, status Status, f *connectors.Fault) {
 	if status == Rejected && r.applied && o.ID == "" {
 		o.Message = "the record was written, but for a later step: " + o.Message
 	}
-	if !status.Done() && len(r.plan.match) > 0 && r.values != nil {
+	if !status.Done() && len(r.plan.match) > 0 && r.values != "" {
 		key := r.plan.matchUse()
-		o.Key = describeKey(key.columns, pick(r.values, key.slots))
+		o.Key = describeKey(key.columns, r.values.Pick(key.slots))
 	}
 	if r.past != nil && status.Done() {
 		o.Returned = r.past.returned

@@ -1,13 +1,10 @@
-// Package spool keeps rows' values in private temporary files, so that rows
-// that wait for long take little memory.
+// Package spool keeps rows in private temporary files, so that those that wait
+// for long take little memory.
 package spool
 
 import (
-	"encoding/binary"
 	"fmt"
 	"os"
-
-	"github.com/crmbulk/crmbulk/connectors"
 )
 
 const (
@@ -18,7 +15,9 @@ const (
 // Spool appends to a series of files. The zero value is empty and ready. It is
 // not safe for concurrent use.
 type Spool struct {
-	tail *segment
+	segments map[uint32]*segment
+	made     uint32   // the number of the latest
+	tail     *segment // the latest, while it takes more rows
 	// block is the part of a segment that was read last: rows are mostly read
 	// in the order in which they were written.
 	block struct {
@@ -36,16 +35,13 @@ type segment struct {
 }
 
 // Ref is the place of a row in a Spool. The zero value is no place.
-type Ref struct {
-	segment  *segment
-	at, size uint32
-}
+type Ref struct{ File, At, Size uint32 }
 
 // Valid reports whether r refers to a row.
-func (r Ref) Valid() bool { return r.segment != nil }
+func (r Ref) Valid() bool { return r.File != 0 }
 
-// Put stores a row's values until Drop.
-func (s *Spool) Put(values []connectors.Value) (Ref, error) {
+// Put stores a row until Drop.
+func (s *Spool) Put(row string) (Ref, error) {
 	if s.tail == nil {
 		f, err := os.CreateTemp("", "crmbulk-spool-")
 		if err != nil {
@@ -54,7 +50,11 @@ func (s *Spool) Put(values []connectors.Value) (Ref, error) {
 		// Where an open file can be removed, not even a crash leaves it behind.
 		// Elsewhere, Drop removes it.
 		_ = os.Remove(f.Name())
-		s.tail = &segment{file: f}
+		if s.segments == nil {
+			s.segments = map[uint32]*segment{}
+		}
+		s.made, s.tail = s.made+1, &segment{file: f}
+		s.segments[s.made] = s.tail
 	}
 	g := s.tail
 	if len(g.pending) >= blockBytes {
@@ -64,37 +64,26 @@ func (s *Spool) Put(values []connectors.Value) (Ref, error) {
 		g.written += int64(len(g.pending))
 		if g.pending = g.pending[:0]; g.written >= segmentBytes {
 			s.tail, g.pending = nil, nil
-			return s.Put(values)
+			return s.Put(row)
 		}
 	}
-	start := len(g.pending)
-	g.pending = binary.AppendUvarint(g.pending, uint64(len(values)))
-	for _, v := range values {
-		g.pending = append(binary.AppendUvarint(g.pending, uint64(len(v))), v...)
-	}
+	ref := Ref{s.made, uint32(g.written) + uint32(len(g.pending)), uint32(len(row))}
+	g.pending = append(g.pending, row...)
 	g.live++
-	return Ref{g, uint32(g.written) + uint32(start), uint32(len(g.pending) - start)}, nil
+	return ref, nil
 }
 
-// Get returns the values that Put stored.
-func (s *Spool) Get(r Ref) ([]connectors.Value, error) {
+// Get returns the row that Put stored.
+func (s *Spool) Get(r Ref) (string, error) {
 	data, err := s.bytes(r)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read a temporary file: %w", err)
+		return "", fmt.Errorf("cannot read a temporary file: %w", err)
 	}
-	text := string(data)
-	count, at := binary.Uvarint(data)
-	values := make([]connectors.Value, count)
-	for i := range values {
-		size, n := binary.Uvarint(data[at:])
-		values[i] = connectors.Value(text[at+n : at+n+int(size)])
-		at += n + int(size)
-	}
-	return values, nil
+	return string(data), nil
 }
 
 func (s *Spool) bytes(r Ref) ([]byte, error) {
-	g, at, size := r.segment, int64(r.at), int64(r.size)
+	g, at, size := s.segments[r.File], int64(r.At), int64(r.Size)
 	if at >= g.written {
 		return g.pending[at-g.written:][:size], nil
 	}
@@ -115,11 +104,11 @@ func (s *Spool) bytes(r Ref) ([]byte, error) {
 
 // Drop forgets a row. A file goes when its last row does.
 func (s *Spool) Drop(r Ref) {
-	g := r.segment
+	g := s.segments[r.File]
 	if g.live--; g.live > 0 {
 		return
 	}
-	if s.tail == g {
+	if delete(s.segments, r.File); s.tail == g {
 		s.tail = nil
 	}
 	// Nothing in the file is needed any more, so neither call can lose anything.

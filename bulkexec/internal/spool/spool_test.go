@@ -12,15 +12,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crmbulk/crmbulk/bulkexec/internal/spool"
-	"github.com/crmbulk/crmbulk/connectors"
 )
 
 func TestRowsComeBackInAnyOrderAndLeaveNoFile(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
-	row := func(i int) []connectors.Value {
-		long := strings.Repeat("é", i%7*i%3*20_000) // some rows are larger than a block
-		return []connectors.Value{connectors.Value(strconv.Itoa(i)), connectors.Null, "\xff", connectors.Value(long)}
+	row := func(i int) string {
+		return strconv.Itoa(i) + "\xff" + strings.Repeat("é", i%7*i%3*20_000) // some rows are larger than a block
 	}
 	var s spool.Spool
 	refs := make([]spool.Ref, 1500) // enough for a second file
@@ -47,6 +45,6 @@ func TestRowsComeBackInAnyOrderAndLeaveNoFile(t *testing.T) {
 
 func TestAMissingFolderNamesTheCure(t *testing.T) {
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
-	_, err := new(spool.Spool).Put([]connectors.Value{"a"})
+	_, err := new(spool.Spool).Put("a")
 	assert.ErrorContains(t, err, "set TMPDIR")
 }
