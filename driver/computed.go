@@ -102,15 +102,15 @@ func (p *computedWrite) rows(ctx context.Context, args []any) (*query.Result, er
 	return result, nil
 }
 
-func (p *computedWrite) run(ctx context.Context, c call) (*Rows, error) {
+func (p *computedWrite) run(ctx context.Context, c call) (Rows, error) {
 	if err := p.session.writable(); err != nil {
-		return nil, err
+		return Rows{}, err
 	}
 	result, err := p.rows(ctx, c.args)
 	if err != nil {
-		return nil, err
+		return Rows{}, err
 	}
 	defer result.Close()
 	c.parsed = p.parsed
-	return p.session.write(ctx, c, p.target, result.Rows, result.Inputs())
+	return p.session.write(ctx, &batch{call: c, target: p.target, count: result.Rows, source: result.Inputs()})
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/crmbulk/crmbulk/connectors"
 	"github.com/crmbulk/crmbulk/driver/internal/bind"
 	"github.com/crmbulk/crmbulk/sqlfront"
 )
@@ -27,16 +26,9 @@ func (p *directWrite) describe(context.Context) (params, columns []Column, err e
 	return params, returningColumns(p.target), nil
 }
 
-func (p *directWrite) run(ctx context.Context, c call) (*Rows, error) {
-	s := p.session
+func (p *directWrite) run(ctx context.Context, c call) (Rows, error) {
 	rows := p.target.Distinct(p.parsed.Rows, c.args)
-	return s.write(ctx, c, p.target, len(rows), func(yield func([]connectors.Input, error) bool) {
-		for _, row := range rows {
-			if s.inputs = bind.AppendInputs(s.inputs[:0], row, c.args); !yield(s.inputs, nil) {
-				return
-			}
-		}
-	})
+	return p.session.write(ctx, &batch{call: c, target: p.target, count: len(rows), values: rows, inputs: &p.session.inputs})
 }
 
 // bind binds a write to its CRM table.

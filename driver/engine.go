@@ -102,10 +102,10 @@ func (p *selection) describe(ctx context.Context) (params, columns []Column, err
 	return columnsOf(in), columnsOf(out), placed(p.parsed, err)
 }
 
-func (p *selection) run(ctx context.Context, c call) (*Rows, error) {
+func (p *selection) run(ctx context.Context, c call) (Rows, error) {
 	result, err := p.session.sqlite().Run(ctx, query.Statement{SQL: p.sql, Args: c.args})
 	if err != nil {
-		return nil, placed(p.parsed, err)
+		return Rows{}, placed(p.parsed, err)
 	}
 	rows := newRows(columnsOf(result.Columns), resultSource{result})
 	rows.result.RowsAffected = result.Changed

@@ -39,30 +39,30 @@ func (p *explanation) describe(ctx context.Context) (params, columns []Column, e
 	return params, slices.Clone(explainColumns), err
 }
 
-func (p *explanation) run(ctx context.Context, c call) (*Rows, error) {
+func (p *explanation) run(ctx context.Context, c call) (Rows, error) {
 	var steps []step
 	switch inner := p.inner.(type) {
 	case *selection:
 		reads, err := p.session.sqlite().Explain(ctx, query.Statement{SQL: inner.sql, Args: c.args})
 		if err != nil {
-			return nil, placed(c.parsed, err)
+			return Rows{}, placed(c.parsed, err)
 		}
 		steps = readSteps(reads, false)
 	case *computedWrite:
 		result, err := inner.rows(ctx, c.args)
 		if err != nil {
-			return nil, err
+			return Rows{}, err
 		}
 		result.Close()
 		steps = append(readSteps(result.Reads, true), p.writeStep(inner.target, result.Rows))
 	case *directWrite:
 		steps = []step{p.writeStep(inner.target, len(inner.target.Distinct(inner.parsed.Rows, c.args)))}
 	default:
-		return nil, bind.At(c.parsed, "", errors.New("EXPLAIN takes a query or a write"))
+		return Rows{}, bind.At(c.parsed, "", errors.New("EXPLAIN takes a query or a write"))
 	}
 	total, err := p.total(ctx, steps)
 	if err != nil {
-		return nil, err
+		return Rows{}, err
 	}
 	return newRows(slices.Clone(explainColumns), &stepSource{append(steps, total)}), nil
 }

@@ -19,8 +19,8 @@ type definition struct {
 
 func (*definition) describe(context.Context) (_, _ []Column, _ error) { return nil, nil, nil }
 
-func (p *definition) run(ctx context.Context, c call) (_ *Rows, err error) {
-	s, rows := p.session, &Rows{}
+func (p *definition) run(ctx context.Context, c call) (_ Rows, err error) {
+	s, rows := p.session, Rows{}
 	statement := query.Statement{SQL: p.parsed.SQLite(), Args: c.args}
 	if p.parsed.Kind != sqlfront.Define {
 		s.sqlite().Locals.ExpectFiles()
@@ -30,7 +30,7 @@ func (p *definition) run(ctx context.Context, c call) (_ *Rows, err error) {
 		rows.result.RowsAffected, err = s.sqlite().Define(ctx, statement, p.parsed.Object)
 	case !s.client.cfg.AllowLocalFiles:
 		// No other statement that reaches SQLite can name a file.
-		return nil, bind.At(p.parsed, "", errors.New("SQL may not touch the disk; to attach a file, set Allow Local Files=true"))
+		return Rows{}, bind.At(p.parsed, "", errors.New("SQL may not touch the disk; to attach a file, set Allow Local Files=true"))
 	default:
 		err = s.sqlite().Attach(ctx, statement)
 	}

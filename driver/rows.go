@@ -91,8 +91,8 @@ type Rows struct {
 	err     error
 }
 
-func newRows(columns []Column, source rowSource) *Rows {
-	return &Rows{columns: columns, source: source, values: make([]any, len(columns))}
+func newRows(columns []Column, source rowSource) Rows {
+	return Rows{columns: columns, source: source, values: make([]any, len(columns))}
 }
 
 // Columns describes the result set. It is empty for a statement that has none.

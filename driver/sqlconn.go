@@ -45,6 +45,10 @@ func final(err error) error {
 func (c *conn) Ping(ctx context.Context) error { return final(c.session.client.Ping(ctx)) }
 
 func (c *conn) CheckNamedValue(v *sqldriver.NamedValue) (err error) {
+	switch v.Value.(type) {
+	case nil, string, int64: // most arguments, and there are millions
+		return nil
+	}
 	v.Value, err = bind.Argument(v.Value)
 	return final(err)
 }

@@ -21,7 +21,7 @@ type Stmt struct {
 type program interface {
 	// describe may leave params short, or any of them at TypeAny.
 	describe(ctx context.Context) (params, columns []Column, err error)
-	run(ctx context.Context, c call) (*Rows, error)
+	run(ctx context.Context, c call) (Rows, error)
 }
 
 // call is one run of a statement.
@@ -89,9 +89,6 @@ func (st *Stmt) Query(ctx context.Context, args ...any) (*Rows, error) {
 
 func (st *Stmt) exec(ctx context.Context, c call) (Result, error) {
 	rows, err := st.run(ctx, c)
-	if rows == nil {
-		return Result{}, err
-	}
 	for err == nil && rows.Next() {
 	}
 	if closeErr := rows.Close(); err == nil {
@@ -105,13 +102,13 @@ func (st *Stmt) query(ctx context.Context, args []any) (*Rows, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rows, nil
+	return &rows, nil
 }
 
-// run may return Rows with an error, to carry the Result.
-func (st *Stmt) run(ctx context.Context, c call) (*Rows, error) {
+// run gives Rows that carry the Result with an error too.
+func (st *Stmt) run(ctx context.Context, c call) (Rows, error) {
 	if err := st.session.usable(); err != nil {
-		return nil, err
+		return Rows{}, err
 	}
 	c.parsed, c.line = st.parsed, st.line
 	return st.program.run(ctx, c)

@@ -19,11 +19,8 @@ func (st *Stmt) ExecEach(ctx context.Context, args iter.Seq2[[]any, error]) (tot
 		return total, ErrNoTransaction
 	}
 	if p, direct := st.program.(*directWrite); direct && len(st.parsed.Rows) == 1 && len(st.parsed.Constants) == 0 {
-		rows, err := s.write(ctx, call{parsed: st.parsed, line: st.line}, p.target, 0, p.each(args))
-		if rows != nil {
-			total = rows.result
-		}
-		return total, err
+		rows, err := s.write(ctx, &batch{call: call{parsed: st.parsed, line: st.line}, target: p.target, source: p.each(args)})
+		return rows.result, err
 	}
 	for list, err := range args {
 		var result Result

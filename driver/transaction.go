@@ -106,8 +106,8 @@ type control struct{ session *Session }
 
 func (control) describe(context.Context) (_, _ []Column, _ error) { return nil, nil, nil }
 
-func (p control) run(ctx context.Context, c call) (_ *Rows, err error) {
-	s, kind, rows := p.session, c.parsed.Kind, &Rows{}
+func (p control) run(ctx context.Context, c call) (_ Rows, err error) {
+	s, kind, rows := p.session, c.parsed.Kind, Rows{}
 	switch {
 	case (kind == sqlfront.Commit || kind == sqlfront.Rollback) && s.tx != nil && s.tx.managed:
 		err = errors.New("this transaction is a sql.Tx; end it with its Commit or Rollback method")

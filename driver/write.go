@@ -11,6 +11,7 @@ import (
 	"github.com/crmbulk/crmbulk/bulkexec"
 	"github.com/crmbulk/crmbulk/connectors"
 	"github.com/crmbulk/crmbulk/driver/internal/bind"
+	"github.com/crmbulk/crmbulk/sqlfront"
 )
 
 // maxListed is how many rows a bulkexec.LoadError lists.
@@ -20,27 +21,28 @@ const maxListed = 1000
 type batch struct {
 	call
 	target *bind.Target
-	rows   iter.Seq2[[]connectors.Input, error]
+	// The rows are laid out as bind.Target describes. They are values, which are
+	// put in inputs one by one, or else they come from source, which may reuse each.
+	values [][]sqlfront.Value
+	inputs *[]connectors.Input
+	source iter.Seq2[[]connectors.Input, error]
 	count  int // of rows; 0 for a stream, which needs a transaction
 	added  int // of those, how many a load has accepted
 }
 
-// write is the one path by which statements reach the CRM. Each of the count
-// rows is laid out as bind.Target describes, and may be reused for the next.
-// Any Rows that come with an error only carry the Result.
-func (s *Session) write(ctx context.Context, c call, target *bind.Target, count int, rows iter.Seq2[[]connectors.Input, error]) (*Rows, error) {
+// write is the one path by which statements reach the CRM.
+func (s *Session) write(ctx context.Context, w *batch) (Rows, error) {
 	if err := cmp.Or(s.writable(), ctx.Err()); err != nil {
-		return nil, err
+		return Rows{}, err
 	}
-	if err := s.engine.confirmed(ctx, target, count); err != nil {
-		return nil, err
+	if err := s.engine.confirmed(ctx, w.target, w.count); err != nil {
+		return Rows{}, err
 	}
-	w := &batch{call: c, target: target, rows: rows, count: count}
 	var returned *returning
-	if c.wantRows && len(target.Returning) > 0 {
+	if w.wantRows && len(w.target.Returning) > 0 {
 		var err error
-		if returned, err = newReturning(target, count); err != nil {
-			return nil, err
+		if returned, err = newReturning(w.target, w.count); err != nil {
+			return Rows{}, err
 		}
 	}
 	var result Result
@@ -48,16 +50,16 @@ func (s *Session) write(ctx context.Context, c call, target *bind.Target, count 
 	switch {
 	case s.tx != nil:
 		result, err = s.writeInTransaction(ctx, w, returned)
-	case c.mayBuffer && s.client.cfg.LoadOption == BulkLoad:
+	case w.mayBuffer && s.client.cfg.LoadOption == BulkLoad:
 		err = s.client.buffer.add(ctx, w)
 		result = Result{RowsAffected: int64(w.added), Buffered: true}
 	default:
 		result, err = s.writeNow(ctx, w, returned)
 	}
 	if err != nil || returned == nil {
-		return &Rows{result: result}, err
+		return Rows{result: result}, err
 	}
-	set := newRows(returningColumns(target), returned)
+	set := newRows(returningColumns(w.target), returned)
 	set.result = result
 	return set, nil
 }
@@ -150,17 +152,39 @@ func (s *Session) writeNow(ctx context.Context, w *batch, returned *returning) (
 
 func (w *batch) addTo(ctx context.Context, load *Load) error {
 	defer load.EndStatement()
-	for row, err := range w.rows {
+	if w.source != nil {
+		return w.addSource(ctx, load)
+	}
+	for _, row := range w.values {
+		*w.inputs = bind.AppendInputs((*w.inputs)[:0], row, w.args)
+		if err := w.add(ctx, load, *w.inputs); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *batch) addSource(ctx context.Context, load *Load) error {
+	own := *w // The loop's body escapes, and would take every batch to the heap.
+	defer func() { w.added = own.added }()
+	for row, err := range w.source {
 		if err == nil {
-			err = load.Add(ctx, w.target.Plan, w.target.Complete(row, w.parsed.Constants, w.args), w.line)
+			err = own.add(ctx, load, row)
 		}
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (w *batch) add(ctx context.Context, load *Load, row []connectors.Input) error {
+	err := load.Add(ctx, w.target.Plan, w.target.Complete(row, w.parsed.Constants, w.args), w.line)
+	if err == nil {
 		w.added++
 		load.accepted++
 	}
-	return nil
+	return err
 }
 
 // explain tells how far a buffered statement got before it failed.
