@@ -24,13 +24,7 @@ type number struct {
 }
 
 func (f Format) number(c *Column, kind InputKind, s string) (string, *Fault) {
-	scale := c.Scale
-	if c.Type == Integer {
-		scale = 0
-	}
-	if places, ok := canonicalPlaces(s); ok && (places == 0 || f.DecimalMark != ',' && (scale == AnyScale || places <= scale)) {
-		return s, c.checkRange(s, compareNumbers)
-	}
+	scale := c.places()
 	plain := s
 	if kind == Written {
 		var fault *Fault
@@ -52,17 +46,23 @@ func (f Format) number(c *Column, kind InputKind, s string) (string, *Fault) {
 	return text, c.checkRange(text, compareNumbers)
 }
 
-// canonicalPlaces returns the decimal places of a positive number that is in
-// canonical text already, as most are.
-func canonicalPlaces(s string) (places int, ok bool) {
+// places returns the most decimal places of a number column.
+func (c *Column) places() int {
+	if c.Type == Integer {
+		return 0
+	}
+	return c.Scale
+}
+
+// isCanonicalNumber reports whether s is a positive number that needs no
+// respelling or rounding for the column, as most do.
+func (f Format) isCanonicalNumber(c *Column, s string) bool {
 	whole, rest := leadingDigits(s)
 	if whole == "" || whole[0] == '0' || len(s) > maxExponent {
-		return 0, false
+		return false
 	}
-	if rest == "" {
-		return 0, true
-	}
-	return len(rest) - 1, rest[0] == '.' && allDigits(rest[1:]) && s[len(s)-1] != '0'
+	fits := c.places() == AnyScale || len(rest)-1 <= c.places()
+	return rest == "" || fits && f.DecimalMark != ',' && rest[0] == '.' && allDigits(rest[1:]) && s[len(s)-1] != '0'
 }
 
 func tooPrecise(s string, scale int) *Fault {
@@ -168,9 +168,17 @@ func compareNumbers(a, b string) int {
 	case bNegative:
 		return 1
 	}
-	aWhole, _ := leadingDigits(a)
-	bWhole, _ := leadingDigits(b)
-	return cmp.Or(cmp.Compare(len(aWhole), len(bWhole)), strings.Compare(a, b))
+	if order := cmp.Compare(wholeDigits(a), wholeDigits(b)); order != 0 {
+		return order
+	}
+	return strings.Compare(a, b)
+}
+
+func wholeDigits(s string) int {
+	if point := strings.IndexByte(s, '.'); point >= 0 {
+		return point
+	}
+	return len(s)
 }
 
 // plainNumber respells a number that a person wrote, for exactNumber.

@@ -7,9 +7,6 @@ import (
 )
 
 func (f Format) moment(c *Column, s string) (string, *Fault) {
-	if c.Type == Date && isCanonicalDate(s) {
-		return s, c.checkRange(s, compareMoments)
-	}
 	w, ok := readMoment(s)
 	if c.Type == TimeOfDay {
 		if !ok || !w.hasClock {
@@ -106,6 +103,9 @@ func (f Format) instant(w *writtenMoment, s string) (time.Time, *Fault) {
 }
 
 func (c *Column) wireMoment(wire string) (string, *Fault) {
+	if c.Type == Date && isCanonicalDate(wire) {
+		return wire, nil
+	}
 	if c.Type != TimeOfDay && allDigits(strings.TrimPrefix(wire, "-")) {
 		ms, err := strconv.ParseInt(wire, 10, 64)
 		t := time.UnixMilli(ms).UTC()
