@@ -26,7 +26,7 @@ type batch struct {
 func newBatch(e *endpoint, header http.Header) *batch {
 	var lines strings.Builder
 	_ = header.Write(&lines)
-	return &batch{endpoint: e, boundary: "batch_" + rand.Text(), header: header, lines: lines.String()}
+	return &batch{endpoint: e, boundary: "batch_" + rand.Text(), header: header, lines: lines.String(), body: httpapi.Buffer()}
 }
 
 func (b *batch) text(pieces ...string) {
@@ -77,7 +77,7 @@ func (b *batch) request() httpapi.Request {
 	for name, values := range b.header {
 		header[name] = values
 	}
-	return httpapi.Request{Method: http.MethodPost, URL: b.endpoint.path + "$batch", Header: header, Body: b.body, Write: b.writes > 0, Call: oneCall}
+	return httpapi.Request{Method: http.MethodPost, URL: b.endpoint.path + "$batch", Header: header, Body: b.body, Recycle: true, Write: b.writes > 0, Call: oneCall}
 }
 
 // part is the reply to one request of a batch.

@@ -46,11 +46,22 @@ var keepPunctuation = strings.NewReplacer("%28", "(", "%29", ")", "%27", "'", "%
 
 func escapePath(segment string) string { return keepPunctuation.Replace(httpapi.Escape(segment)) }
 
+// encoder writes the rows of one request.
+type encoder struct {
+	*endpoint
+	req   *connectors.Request
+	names httpapi.Names
+}
+
+func (e *endpoint) encoder(req *connectors.Request) *encoder {
+	return &encoder{e, req, httpapi.Names{Spell: func(c *connectors.Column) string { return e.property(req.Table, c) }}}
+}
+
 // operation returns the request for one row. Its body is appended to buf.
-func (e *endpoint) operation(buf []byte, req *connectors.Request, row connectors.Row) operation {
-	t := req.Table
+func (e *encoder) operation(buf []byte, row connectors.Row) operation {
+	req, t := e.req, e.req.Table
 	if req.Op == connectors.Insert {
-		return operation{method: http.MethodPost, resource: entitySet(t), body: e.appendRecord(append(buf, '{'), t, row.ID, row.Fields)}
+		return operation{method: http.MethodPost, resource: entitySet(t), body: e.appendRecord(append(buf, '{'), row.ID, row.Fields)}
 	}
 	record := escapePath(e.address(t, req.Key, row))
 	if navigation, ok := strings.CutPrefix(req.Step, stepClear); ok {
@@ -62,14 +73,14 @@ func (e *endpoint) operation(buf []byte, req *connectors.Request, row connectors
 	if req.Op == connectors.Delete {
 		return operation{method: http.MethodDelete, resource: record}
 	}
-	return operation{method: http.MethodPatch, resource: record, mustExist: req.Op == connectors.Update, body: e.appendRecord(append(buf, '{'), t, "", row.Fields)}
+	return operation{method: http.MethodPatch, resource: record, mustExist: req.Op == connectors.Update, body: e.appendRecord(append(buf, '{'), "", row.Fields)}
 }
 
 // targets returns the body of a bulk message.
-func (e *endpoint) targets(req *connectors.Request) []byte {
-	t := req.Table
+func (e *encoder) targets() []byte {
+	req, t := e.req, e.req.Table
 	opening := httpapi.AppendString([]byte(`{"@odata.type":`), namespace+t.Name)
-	b := append(make([]byte, 0, sizeHint(req)), `{"Targets":[`...)
+	b := append(httpapi.Buffer(), `{"Targets":[`...)
 	for _, row := range req.Rows {
 		b = append(httpapi.AppendComma(b), opening...)
 		id := row.ID
@@ -77,32 +88,20 @@ func (e *endpoint) targets(req *connectors.Request) []byte {
 			// Unlike a URL, this address is not known to be unescaped by the service.
 			b, id = httpapi.AppendString(append(b, `,"@odata.id":`...), e.address(t, req.Key, row)), ""
 		}
-		b = e.appendRecord(b, t, id, row.Fields)
+		b = e.appendRecord(b, id, row.Fields)
 	}
 	return append(b, "]}"...)
 }
 
-// sizeHint estimates the length of a request's records.
-func sizeHint(req *connectors.Request) int {
-	size := 0
-	for _, row := range req.Rows {
-		size += 128
-		for _, f := range row.Fields {
-			size += len(f.Column.Name) + len(f.Value) + 8
-		}
-	}
-	return size
-}
-
 // appendRecord adds an id, unless it is empty, and fields to an open object, and closes it.
-func (e *endpoint) appendRecord(b []byte, t *connectors.Table, id string, fields []connectors.Field) []byte {
+func (e *encoder) appendRecord(b []byte, id string, fields []connectors.Field) []byte {
 	if id != "" {
-		b = httpapi.AppendString(httpapi.AppendName(b, t.ID.Name), id)
+		b = httpapi.AppendString(httpapi.AppendName(b, e.req.Table.ID.Name), id)
 	}
-	for _, f := range fields {
+	for i, f := range fields {
 		switch {
 		case f.Column.Type != connectors.Lookup:
-			b = appendValue(httpapi.AppendName(b, e.property(t, f.Column)), f.Column.Type, f.Value)
+			b = appendValue(e.names.Append(b, i, f.Column), f.Column.Type, f.Value)
 		case f.Value == connectors.Null:
 			// Only the navigation property of the present parent is sure to clear it.
 			for _, navigation := range navigations(f.Column) {

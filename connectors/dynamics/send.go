@@ -38,12 +38,12 @@ func (c *connector) write(ctx context.Context, e *endpoint, op operation) (*http
 	if op.mustExist {
 		header.Set("If-Match", "*")
 	}
-	return c.client.Do(ctx, httpapi.Request{Method: op.method, URL: e.path + op.resource, Header: header, Body: op.body, Write: true, Call: oneCall})
+	return c.client.Do(ctx, httpapi.Request{Method: op.method, URL: e.path + op.resource, Header: header, Body: op.body, Recycle: true, Write: true, Call: oneCall})
 }
 
 func (c *connector) sendSingle(ctx context.Context, e *endpoint, req *connectors.Request) ([]connectors.Result, error) {
 	row := req.Rows[0]
-	reply, err := c.write(ctx, e, e.operation(nil, req, row))
+	reply, err := c.write(ctx, e, e.encoder(req).operation(httpapi.Buffer(), row))
 	if err != nil {
 		return nil, err
 	}
@@ -55,15 +55,15 @@ func (c *connector) sendSingle(ctx context.Context, e *endpoint, req *connectors
 
 func (c *connector) sendBatch(ctx context.Context, e *endpoint, req *connectors.Request) ([]connectors.Result, error) {
 	b := newBatch(e, c.bypass)
-	b.body = make([]byte, 0, sizeHint(req)+len(req.Rows)*(256+len(b.lines)))
-	scratch := make([]byte, 0, 4<<10)
+	encoder, scratch := e.encoder(req), make([]byte, 0, 4<<10)
 	for _, row := range req.Rows {
-		b.add(e.operation(scratch, req, row))
+		b.add(encoder.operation(scratch, row))
 	}
 	reply, err := c.client.Do(ctx, b.request())
 	if err != nil {
 		return nil, err
 	}
+	defer reply.Recycle()
 	parts, whole := parseBatch(reply.Header.Get("Content-Type"), reply.Body)
 	switch {
 	case len(parts) > len(req.Rows):
@@ -101,31 +101,48 @@ func (c *connector) sendBatch(ctx context.Context, e *endpoint, req *connectors.
 
 func (c *connector) sendMultiple(ctx context.Context, e *endpoint, req *connectors.Request) ([]connectors.Result, error) {
 	resource := entitySet(req.Table) + "/" + namespace + multipleOf(req.Op)
-	reply, err := c.write(ctx, e, operation{method: http.MethodPost, resource: resource, body: e.targets(req)})
+	reply, err := c.write(ctx, e, operation{method: http.MethodPost, resource: resource, body: e.encoder(req).targets()})
 	if err != nil {
 		return nil, err
 	}
-	results := make([]connectors.Result, len(req.Rows))
+	defer reply.Recycle()
 	switch {
 	case req.Op == connectors.Insert && reply.OK():
-		var created struct{ Ids []string }
-		if err := reply.Decode(&created); err != nil {
-			return nil, err
-		}
-		if len(created.Ids) != len(req.Rows) {
-			return nil, reply.Unusable(fmt.Sprintf("it has %d ids for %d rows", len(created.Ids), len(req.Rows)))
-		}
-		for i, id := range created.Ids {
-			results[i] = connectors.Result{State: connectors.Applied, ID: strings.ToLower(id)}
-		}
+		return created(req, reply)
 	case reply.Status == http.StatusNoContent:
+		results := make([]connectors.Result, len(req.Rows))
 		for i, row := range req.Rows {
 			results[i] = applied(row, "")
 		}
+		return results, nil
 	case len(req.Rows) == 1:
 		return failedAlone(rowFault(req, req.Rows[0], reply))
-	default:
-		return nil, sunk(req, faultOf(reply))
+	}
+	return nil, sunk(req, faultOf(reply))
+}
+
+// created reads the ids that CreateMultiple answers with. As a rule they are the rows' own.
+func created(req *connectors.Request, reply *httpapi.Reply) ([]connectors.Result, error) {
+	results := make([]connectors.Result, 0, len(req.Rows))
+	err := reply.Walk(func(w *httpapi.Walk) {
+		for name := range w.Members() {
+			if string(name) != "Ids" {
+				continue
+			}
+			for range w.Elements() {
+				told, id := w.Bytes(), req.Rows[min(len(results), len(req.Rows)-1)].ID
+				if string(told) != id {
+					id = strings.ToLower(string(told))
+				}
+				results = append(results, connectors.Result{State: connectors.Applied, ID: id})
+			}
+		}
+	})
+	if err == nil && len(results) != len(req.Rows) {
+		err = reply.Unusable(fmt.Sprintf("it has %d ids for %d rows", len(results), len(req.Rows)))
+	}
+	if err != nil {
+		return nil, err
 	}
 	return results, nil
 }

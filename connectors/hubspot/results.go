@@ -13,15 +13,33 @@ import (
 
 // written is one result of a batch write. They come in any order.
 type written struct {
-	ID    jsontext.Value `json:"id"`
-	Trace string         `json:"objectWriteTraceId"`
-	New   bool           `json:"new"`
-	// Properties are decoded only for a result that has no trace id.
-	Properties jsontext.Value `json:"properties"`
+	id string
+	// row is the index that the trace id gives, or -1.
+	row   int
+	isNew bool
+	// properties are decoded only for a result that has no trace id.
+	properties jsontext.Value
+}
+
+func readWritten(req *connectors.Request, w *httpapi.Walk) written {
+	result := written{row: -1}
+	for name := range w.Members() {
+		switch string(name) {
+		case "id":
+			result.id = httpapi.Text(w.Value())
+		case "objectWriteTraceId":
+			result.row = tracedRow(req, string(w.Bytes()))
+		case "new":
+			result.isNew, _ = w.Bool()
+		case "properties":
+			result.properties = w.Value()
+		}
+	}
+	return result
 }
 
 func (w *written) result() connectors.Result {
-	return connectors.Result{State: connectors.Applied, ID: httpapi.Text(w.ID), Created: w.New}
+	return connectors.Result{State: connectors.Applied, ID: w.id, Created: w.isNew}
 }
 
 func refused(fault *connectors.Fault) connectors.Result {
@@ -34,34 +52,46 @@ func refused(fault *connectors.Fault) connectors.Result {
 // match gives each row the result or error that names it. A row that none
 // names stays in doubt.
 func (c *connector) match(ctx context.Context, req *connectors.Request, reply *httpapi.Reply) ([]connectors.Result, error) {
-	var l listing[written]
-	if err := reply.Decode(&l); err != nil {
-		return nil, err
-	}
 	results := make([]connectors.Result, len(req.Rows))
 	var strays []written
-	for _, w := range l.Results {
-		if httpapi.Text(w.ID) == "" {
-			continue
+	var problems []problem
+	place := func(w written) {
+		if w.row < 0 {
+			w.row = echoedRow(req, &w)
 		}
-		i := tracedRow(req, w.Trace)
-		if i < 0 {
-			i = echoedRow(req, &w)
-		}
-		if i < 0 {
+		if w.row < 0 {
 			strays = append(strays, w)
-			continue
+		} else {
+			results[w.row] = w.result()
 		}
-		results[i] = w.result()
 	}
-	unnamed := blame(req, reply, l.Errors, results)
+	err := reply.Walk(func(w *httpapi.Walk) {
+		for name := range w.Members() {
+			switch string(name) {
+			case "results":
+				for range w.Elements() {
+					if result := readWritten(req, w); result.id != "" {
+						place(result)
+					}
+				}
+			case "errors":
+				at := w.Place()
+				w.Value()
+				w.Decode(at, &problems)
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	unnamed := blame(req, reply, problems, results)
 	open := openRows(results)
 	if len(strays) > 0 && len(open) > 0 && req.Key != nil {
 		// An upsert by a secondary address echoes the primary one. If this read
 		// fails, the rows stay in doubt.
 		found, _ := c.findRows(ctx, subset(req, open))
 		for n, r := range found {
-			if s := slices.IndexFunc(strays, func(w written) bool { return r != nil && httpapi.Text(w.ID) == r.id() }); s >= 0 {
+			if s := slices.IndexFunc(strays, func(w written) bool { return r != nil && w.id == r.id() }); s >= 0 {
 				results[open[n]] = strays[s].result()
 				strays = slices.Delete(strays, s, s+1)
 			}
@@ -159,10 +189,10 @@ func rowNamed(req *connectors.Request, id string) int {
 // echoedRow finds a result's row by its id, its key, or a unique value of a new record.
 func echoedRow(req *connectors.Request, w *written) int {
 	if req.Key == nil && req.Op != connectors.Insert {
-		return rowNamed(req, httpapi.Text(w.ID))
+		return rowNamed(req, w.id)
 	}
 	var echo values
-	if httpapi.Unmarshal(w.Properties, &echo) != nil {
+	if httpapi.Unmarshal(w.properties, &echo) != nil {
 		return -1
 	}
 	if req.Key != nil {

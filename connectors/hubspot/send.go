@@ -96,10 +96,11 @@ func (c *connector) write(ctx context.Context, req *connectors.Request) ([]conne
 	if req.Op == connectors.Delete && req.Key != nil {
 		return nil, connectors.Faultf(connectors.Denied, "", "%s deletes by id alone", serviceName)
 	}
-	reply, err := c.do(ctx, httpapi.Request{URL: c.path("objects", req.Table.Wire) + "/batch/" + batchCalls[req.Op], Body: batchBody(req), Write: true})
+	reply, err := c.do(ctx, httpapi.Request{URL: c.path("objects", req.Table.Wire) + "/batch/" + batchCalls[req.Op], Body: batchBody(req), Recycle: true, Write: true})
 	if err != nil {
 		return nil, err
 	}
+	defer reply.Recycle()
 	if !reply.OK() {
 		return wholeFailure(req, reply)
 	}
@@ -116,14 +117,8 @@ func (c *connector) write(ctx context.Context, req *connectors.Request) ([]conne
 // batchBody gives each input its row's index as a trace id. Without those, one
 // bad input would fail a create or an upsert whole.
 func batchBody(req *connectors.Request) []byte {
-	size := 16
-	for _, row := range req.Rows {
-		size += 128
-		for _, f := range row.Fields {
-			size += len(f.Column.Name) + len(f.Value) + 10
-		}
-	}
-	b := append(make([]byte, 0, size), `{"inputs":[`...)
+	b := append(httpapi.Buffer(), `{"inputs":[`...)
+	var names httpapi.Names
 	for i, row := range req.Rows {
 		b = append(httpapi.AppendComma(b), '{')
 		if req.Key != nil {
@@ -135,24 +130,24 @@ func batchBody(req *connectors.Request) []byte {
 		}
 		if req.Op != connectors.Delete {
 			b = append(strconv.AppendInt(append(httpapi.AppendComma(b), `"objectWriteTraceId":"`...), int64(i), 10), '"')
-			b = appendFields(b, req.Op, row.Fields)
+			b = appendFields(b, &names, req.Op, row.Fields)
 		}
 		b = append(b, '}')
 	}
 	return append(b, "]}"...)
 }
 
-func appendFields(b []byte, op connectors.Op, fields []connectors.Field) []byte {
+func appendFields(b []byte, names *httpapi.Names, op connectors.Op, fields []connectors.Field) []byte {
 	var links []byte
 	b = append(b, `,"properties":{`...)
-	for _, f := range fields {
+	for i, f := range fields {
 		switch {
 		case op == connectors.Insert && f.Value == connectors.Null:
 		case isLink(f.Column):
 			links = httpapi.AppendString(append(httpapi.AppendComma(links), `{"to":{"id":`...), f.Value)
 			links = append(append(append(links, `},"types":`...), f.Column.Targets[0].Wire...), '}')
 		default:
-			b = appendValue(httpapi.AppendName(b, f.Column.Name), f)
+			b = appendValue(names.Append(b, i, f.Column), f)
 		}
 	}
 	if b = append(b, '}'); links != nil {

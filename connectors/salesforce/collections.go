@@ -4,20 +4,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/crmbulk/crmbulk/connectors"
 	"github.com/crmbulk/crmbulk/connectors/internal/httpapi"
 )
-
-// saveResult is a Collections call's answer for one row.
-type saveResult struct {
-	ID      string     `json:"id"`
-	Success *bool      `json:"success"`
-	Created bool       `json:"created"`
-	Errors  []apiError `json:"errors"`
-}
 
 // Send implements connectors.Connector.
 func (c *Connector) Send(ctx context.Context, req *connectors.Request) ([]connectors.Result, error) {
@@ -32,26 +23,48 @@ func (c *Connector) Send(ctx context.Context, req *connectors.Request) ([]connec
 	if err != nil {
 		return nil, err
 	}
-	saved := make([]saveResult, 0, len(req.Rows))
-	if err := reply.Decode(&saved); err != nil {
+	defer reply.Recycle()
+	results := make([]connectors.Result, 0, len(req.Rows))
+	err = reply.Walk(func(w *httpapi.Walk) {
+		for at := range w.Elements() {
+			results = append(results, saveResult(reply, w, at))
+		}
+	})
+	if err != nil {
 		return nil, err
 	}
-	if len(saved) != len(req.Rows) {
-		return nil, reply.Unusable(fmt.Sprintf("it has %d results for %d rows", len(saved), len(req.Rows)))
-	}
-	results := make([]connectors.Result, len(saved))
-	for i, s := range saved {
-		switch {
-		case s.Success == nil:
-			results[i].Fault = reply.Unusable("it does not say whether the row was saved")
-		case *s.Success:
-			results[i] = connectors.Result{State: connectors.Applied, ID: s.ID, Created: s.Created}
-		default:
-			results[i] = refusal(s.Errors)
-		}
+	if len(results) != len(req.Rows) {
+		return nil, reply.Unusable(fmt.Sprintf("it has %d results for %d rows", len(results), len(req.Rows)))
 	}
 	markMissing(req, results)
 	return results, nil
+}
+
+// saveResult reads a Collections call's answer for one row.
+func saveResult(reply *httpapi.Reply, w *httpapi.Walk, at httpapi.Place) connectors.Result {
+	result := connectors.Result{State: connectors.Applied}
+	var saved, told bool
+	for name := range w.Members() {
+		switch string(name) {
+		case "id":
+			result.ID = string(w.Bytes())
+		case "success":
+			saved, told = w.Bool()
+		case "created":
+			result.Created, _ = w.Bool()
+		}
+	}
+	if !told {
+		return connectors.Result{Fault: reply.Unusable("it does not say whether the row was saved")}
+	}
+	if !saved {
+		var failure struct {
+			Errors []apiError `json:"errors"`
+		}
+		w.Decode(at, &failure)
+		return refusal(failure.Errors)
+	}
+	return result
 }
 
 func (c *Connector) collection(req *connectors.Request) httpapi.Request {
@@ -69,33 +82,31 @@ func (c *Connector) collection(req *connectors.Request) httpapi.Request {
 	case connectors.Upsert:
 		call.URL += "/" + req.Table.Name + "/" + req.Key.Columns[0].Name
 	}
-	call.Body = records(req)
+	call.Body, call.Recycle = records(req), true
 	return call
 }
 
 func records(req *connectors.Request) []byte {
 	opening := append(httpapi.AppendString([]byte(`{"attributes":{"type":`), req.Table.Name), '}')
-	b := []byte(`{"allOrNone":false,"records":[`)
-	for i, row := range req.Rows {
-		if i == 1 {
-			b = slices.Grow(b, len(b)*len(req.Rows))
-		}
+	b := append(httpapi.Buffer(), `{"allOrNone":false,"records":[`...)
+	var names httpapi.Names
+	for _, row := range req.Rows {
 		b = append(httpapi.AppendComma(b), opening...)
 		if req.Key != nil {
-			b = appendField(b, req.Key.Columns[0], row.Key[0])
+			key := req.Key.Columns[0]
+			b = appendValue(httpapi.AppendName(b, key.Name), key, row.Key[0])
 		} else if req.Op == connectors.Update {
 			b = httpapi.AppendString(httpapi.AppendName(b, "id"), row.ID)
 		}
-		for _, f := range row.Fields {
-			b = appendField(b, f.Column, f.Value)
+		for i, f := range row.Fields {
+			b = appendValue(names.Append(b, i, f.Column), f.Column, f.Value)
 		}
 		b = append(b, '}')
 	}
 	return append(b, "]}"...)
 }
 
-func appendField(b []byte, c *connectors.Column, v connectors.Value) []byte {
-	b = httpapi.AppendName(b, c.Name)
+func appendValue(b []byte, c *connectors.Column, v connectors.Value) []byte {
 	switch {
 	case v == connectors.Null:
 		return append(b, "null"...)

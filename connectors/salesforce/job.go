@@ -93,7 +93,7 @@ func (c *Connector) JobResults(ctx context.Context, req *connectors.Request, id 
 		judge func(jobrows.Line) connectors.Result
 	}{
 		{connectors.SucceededRows, job.Processed - job.Failed, succeeded},
-		{connectors.FailedRows, job.Failed, failed},
+		{connectors.FailedRows, job.Failed, c.failed},
 		{connectors.UnprocessedRows, 0, func(jobrows.Line) connectors.Result { return job.unprocessed() }},
 	} {
 		if file.lines == 0 && job.State == stateComplete && job.Processed >= int64(len(req.Rows)) {
@@ -128,8 +128,8 @@ func succeeded(line jobrows.Line) connectors.Result {
 // jobError matches CODE:message:fields --, where the message may hold colons.
 var jobError = regexp.MustCompile(`(?s)^([A-Z_]+):(.*?)(?::([\w., ]*?) ?--)?\s*$`)
 
-func failed(line jobrows.Line) connectors.Result {
-	e := apiError{Message: line.Cell("sf__Error")}
+func (c *Connector) failed(line jobrows.Line) connectors.Result {
+	e := apiError{Message: c.client.Scrub(line.Cell("sf__Error"))}
 	if parts := jobError.FindStringSubmatch(e.Message); parts != nil {
 		e = apiError{StatusCode: parts[1], Message: parts[2], Fields: strings.Fields(strings.ReplaceAll(parts[3], ",", " "))}
 	}

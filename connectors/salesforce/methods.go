@@ -74,7 +74,7 @@ func (c *Connector) fitsJob(t *connectors.Table, op connectors.Op, _ *connectors
 func garbledInCSV(v connectors.Value) bool {
 	text := trim(string(v))
 	return v != connectors.Null &&
-		(text == "" || strings.EqualFold(text, nullCell) || len(v) > maxCellChars || strings.IndexByte(string(v), '\r') >= 0)
+		(text == "" || len(text) == len(nullCell) && strings.EqualFold(text, nullCell) || len(v) > maxCellChars || strings.IndexByte(string(v), '\r') >= 0)
 }
 
 // Addresses implements connectors.Connector.

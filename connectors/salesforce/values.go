@@ -41,7 +41,12 @@ func normalizeID(id string) (string, error) {
 }
 
 // trim drops what Salesforce drops from the ends of text: spaces and control characters.
-func trim(s string) string { return strings.TrimFunc(s, func(r rune) bool { return r <= ' ' }) }
+func trim(s string) string {
+	if s != "" && s[0] > ' ' && s[len(s)-1] > ' ' {
+		return s
+	}
+	return strings.TrimFunc(s, func(r rune) bool { return r <= ' ' })
+}
 
 func normalizeText(s string) (string, error) { return trim(s), nil }
 

@@ -20,7 +20,6 @@ type outcome struct {
 	Code    string `json:"code"`
 	Status  string `json:"status"`
 	Message string `json:"message"`
-	Action  string `json:"action"`
 	Details struct {
 		ID        jsontext.Value `json:"id"`
 		FileID    string         `json:"file_id"`
@@ -94,12 +93,9 @@ func (o *outcome) column() string {
 	return cmp.Or(o.Details.APIName, o.Details.Column)
 }
 
-// result judges one record's outcome.
+// result judges the outcome of a record that is no success.
 func (o *outcome) result(reply *httpapi.Reply, op connectors.Op) connectors.Result {
-	id := httpapi.Text(o.Details.ID)
 	switch {
-	case o.Status == "success":
-		return connectors.Result{State: connectors.Applied, ID: id, Created: o.Action == "insert"}
 	case o.Status != "error":
 		return connectors.Result{Fault: reply.Unusable("it does not say whether the row was saved")}
 	case o.Code == "INTERNAL_ERROR":

@@ -18,45 +18,93 @@ func (c *Connector) Send(ctx context.Context, req *connectors.Request) ([]connec
 	if err != nil {
 		return nil, err
 	}
+	defer reply.Recycle()
 	// A call whose records all fail has the status 400, and still answers for each.
-	var answer struct {
-		Data []outcome `json:"data"`
-	}
-	if err := reply.Decode(&answer); err != nil && reply.OK() {
+	answers, err := readAnswers(reply, len(req.Rows))
+	if err != nil && reply.OK() {
 		return nil, err
-	} else if err != nil || len(answer.Data) == 0 || (!reply.OK() && reply.Status != http.StatusBadRequest) {
+	} else if err != nil || len(answers) == 0 || (!reply.OK() && reply.Status != http.StatusBadRequest) {
 		return nil, sunk(req, requestFault(reply))
 	}
-	switch first := &answer.Data[0]; {
-	case len(answer.Data) == len(req.Rows):
-	case reply.OK() || len(answer.Data) > 1 || first.Status != "error":
-		return nil, reply.Unusable(fmt.Sprintf("it has %d results for %d rows", len(answer.Data), len(req.Rows)))
+	switch first := answers[0].failure; {
+	case len(answers) == len(req.Rows):
+	case reply.OK() || len(answers) > 1 || first == nil || first.Status != "error":
+		return nil, reply.Unusable(fmt.Sprintf("it has %d results for %d rows", len(answers), len(req.Rows)))
 	case first.Code == "LIMIT_EXCEEDED":
 		return nil, reply.Fault(connectors.TooBig, first.Code, first.text())
 	default:
 		return nil, sunk(req, reply.Fault(connectors.Invalid, first.Code, first.text()))
 	}
 	results := make([]connectors.Result, len(req.Rows))
-	for n, i := range rowsOf(req, answer.Data) {
-		results[i] = answer.Data[n].result(reply, req.Op)
+	for n, i := range rowsOf(req, answers) {
+		if a := answers[n]; a.failure == nil {
+			results[i] = connectors.Result{State: connectors.Applied, ID: a.id, Created: a.created}
+		} else {
+			results[i] = a.failure.result(reply, req.Op)
+		}
 	}
 	return results, nil
 }
 
-// rowsOf returns the row that each outcome is about. Zoho promises the request's
+// answer is what a records call tells of one row.
+type answer struct {
+	id      string
+	created bool
+	// failure is nil if the row was saved.
+	failure *outcome
+}
+
+func readAnswers(reply *httpapi.Reply, rows int) ([]answer, error) {
+	answers := make([]answer, 0, rows)
+	err := reply.Walk(func(w *httpapi.Walk) {
+		for name := range w.Members() {
+			if string(name) == "data" {
+				for at := range w.Elements() {
+					answers = append(answers, readAnswer(w, at))
+				}
+			}
+		}
+	})
+	return answers, err
+}
+
+func readAnswer(w *httpapi.Walk, at httpapi.Place) (a answer) {
+	saved := false
+	for name := range w.Members() {
+		switch string(name) {
+		case "status":
+			saved = string(w.Bytes()) == "success"
+		case "action":
+			a.created = string(w.Bytes()) == "insert"
+		case "details":
+			for name := range w.Members() {
+				if string(name) == "id" {
+					a.id = httpapi.Text(w.Value())
+				}
+			}
+		}
+	}
+	if !saved {
+		a.failure = new(outcome)
+		w.Decode(at, a.failure)
+	}
+	return a
+}
+
+// rowsOf returns the row that each answer is about. Zoho promises the request's
 // order for inserts and updates alone, so a delete's go by their ids where each has one.
-func rowsOf(req *connectors.Request, outcomes []outcome) []int {
-	inOrder, byID := make([]int, len(outcomes)), make([]int, 0, len(outcomes))
-	for n := range outcomes {
+func rowsOf(req *connectors.Request, answers []answer) []int {
+	inOrder := make([]int, len(answers))
+	var byID []int
+	for n, a := range answers {
 		if inOrder[n] = n; req.Op != connectors.Delete {
 			continue
 		}
-		id := httpapi.Text(outcomes[n].Details.ID)
-		if i := slices.IndexFunc(req.Rows, func(row connectors.Row) bool { return row.ID == id }); i >= 0 && !slices.Contains(byID, i) {
+		if i := slices.IndexFunc(req.Rows, func(row connectors.Row) bool { return row.ID == a.id }); i >= 0 && !slices.Contains(byID, i) {
 			byID = append(byID, i)
 		}
 	}
-	if len(byID) == len(outcomes) {
+	if len(byID) == len(answers) {
 		return byID
 	}
 	return inOrder
@@ -105,7 +153,7 @@ func (c *Connector) recordsCall(req *connectors.Request) httpapi.Request {
 	if c.bypass {
 		b = append(b, `,"trigger":[],"skip_feature_execution":[`+cadences+`]`...)
 	}
-	call.Body = append(b, '}')
+	call.Body, call.Recycle = append(b, '}'), true
 	return call
 }
 
@@ -130,28 +178,26 @@ func externalHeader(req *connectors.Request) http.Header {
 
 // appendData opens the body, and writes the records.
 func appendData(req *connectors.Request) []byte {
-	b := []byte(`{"data":[`)
-	for i, row := range req.Rows {
-		if i == 1 {
-			b = slices.Grow(b, len(b)*len(req.Rows))
-		}
+	b := append(httpapi.Buffer(), `{"data":[`...)
+	var names httpapi.Names
+	for _, row := range req.Rows {
 		b = append(httpapi.AppendComma(b), '{')
 		if req.Key != nil {
-			b = appendField(b, connectors.Field{Column: req.Key.Columns[0], Value: row.Key[0]})
+			key := req.Key.Columns[0]
+			b = appendValue(httpapi.AppendName(b, key.Name), connectors.Field{Column: key, Value: row.Key[0]})
 		} else if req.Op == connectors.Update {
 			b = httpapi.AppendString(httpapi.AppendName(b, "id"), row.ID)
 		}
-		for _, f := range row.Fields {
-			b = appendField(b, f)
+		for i, f := range row.Fields {
+			b = appendValue(names.Append(b, i, f.Column), f)
 		}
 		b = append(b, '}')
 	}
 	return append(b, ']')
 }
 
-func appendField(b []byte, f connectors.Field) []byte {
+func appendValue(b []byte, f connectors.Field) []byte {
 	c, v := f.Column, f.Value
-	b = httpapi.AppendName(b, c.Name)
 	switch {
 	case c.Type == connectors.MultiChoice:
 		b = append(b, '[')

@@ -56,8 +56,10 @@ type Request struct {
 	Method, URL string
 	// Header adds to Service.Header. A body is JSON unless it says otherwise.
 	Header http.Header
-	// Body must not be changed or reused, even after the call.
-	Body []byte
+	// Body must not be changed or reused, even after the call. Recycle gives it
+	// away for good, so that Buffer can hand it out once it has been sent.
+	Body    []byte
+	Recycle bool
 	// Open, if set, gives a body of Size bytes in place of Body, once per attempt.
 	Open func() (io.ReadCloser, error)
 	Size int64
@@ -68,6 +70,9 @@ type Request struct {
 	// Stream, if set, consumes the body of a 2xx reply, up to MaxStreamBytes,
 	// and Reply.Body stays empty.
 	Stream func(*Reply, io.Reader) error
+
+	// inUse is true if a transport may still read Body: a reply can come early.
+	inUse bool
 }
 
 // Client calls one service with one login. It is safe for concurrent use.
@@ -133,8 +138,9 @@ func NewTransport(connections int) *http.Transport {
 		// Below the minute after which many gateways drop an idle connection.
 		IdleConnTimeout:        50 * time.Second,
 		MaxResponseHeaderBytes: 1 << 20,
-		WriteBufferSize:        32 << 10,
-		ReadBufferSize:         32 << 10,
+		// The usual request leaves in one write.
+		WriteBufferSize: 128 << 10,
+		ReadBufferSize:  32 << 10,
 	}
 }
 
@@ -157,6 +163,11 @@ func (c *Client) Do(ctx context.Context, req Request) (*Reply, error) {
 	taken := c.taken.Load()
 	c.calls.Add(1)
 	defer c.calls.Add(-1)
+	defer func() {
+		if req.Recycle && !req.inUse {
+			recycle(req.Body)
+		}
+	}()
 	for renewals := 0; ; renewals++ {
 		reply, used, err := c.attempt(ctx, &req)
 		if err != nil {

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,11 +38,13 @@ const (
 // no cookies and no redirects.
 func (c *Client) exchange(ctx context.Context, req *Request, address string, header http.Header) (*Reply, error) {
 	var connecting atomic.Bool
+	var begun, ended atomic.Int32 // writes of the request
 	timed, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	timed = httptrace.WithClientTrace(timed, &httptrace.ClientTrace{
-		GetConn: func(string) { connecting.Store(true) },
-		GotConn: func(httptrace.GotConnInfo) { connecting.Store(false) },
+		GetConn:      func(string) { connecting.Store(true) },
+		GotConn:      func(httptrace.GotConnInfo) { connecting.Store(false); begun.Add(1) },
+		WroteRequest: func(httptrace.WroteRequestInfo) { ended.Add(1) },
 	})
 	out, err := c.build(timed, req, address, header)
 	if err != nil {
@@ -52,6 +53,7 @@ func (c *Client) exchange(ctx context.Context, req *Request, address string, hea
 
 	start := time.Now()
 	reply, err := c.roundTrip(out, req)
+	req.inUse = req.inUse || ended.Load() < max(1, begun.Load())
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
@@ -92,9 +94,6 @@ func (c *Client) build(ctx context.Context, req *Request, address string, header
 	return out, nil
 }
 
-// readBuffers spare a reply of unknown length from being copied as it grows.
-var readBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
 func (c *Client) roundTrip(out *http.Request, req *Request) (*Reply, error) {
 	resp, err := c.transport.RoundTrip(out)
 	if err != nil {
@@ -108,16 +107,11 @@ func (c *Client) roundTrip(out *http.Request, req *Request) (*Reply, error) {
 		}
 		return reply, nil
 	}
-	buf := readBuffers.Get().(*bytes.Buffer)
-	buf.Reset()
+	buf := bytes.NewBuffer(Buffer())
 	if _, err := buf.ReadFrom(http.MaxBytesReader(nil, resp.Body, MaxReplyBytes)); err != nil {
 		return nil, err
 	}
-	if reply.Body = buf.Bytes(); buf.Cap() <= 1<<20 {
-		reply.Body = bytes.Clone(reply.Body)
-		readBuffers.Put(buf)
-	}
-	if req.Write || !reply.OK() {
+	if reply.Body = buf.Bytes(); !reply.OK() {
 		reply.Body = c.secrets.scrubBody(reply.Body)
 	}
 	return reply, nil

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"bytes"
 	"errors"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,26 +16,16 @@ func Records(array jsontext.Value, idName string, columns []*connectors.Column,
 	for i, c := range columns {
 		places[c.Name] = append(places[c.Name], i)
 	}
-	d := jsontext.NewDecoder(bytes.NewBuffer(array), Lenient)
-	if token, err := d.ReadToken(); err != nil || token.Kind() != '[' {
+	if array.Kind() != '[' {
 		return nil, errors.New("it holds no list of records")
 	}
 	var records []connectors.Record
-	var name []byte
-	for d.PeekKind() != ']' {
-		if token, err := d.ReadToken(); err != nil || token.Kind() != '{' {
-			return nil, errors.New("one of its records is not an object")
-		}
+	var err error
+	w := NewWalk(array)
+	for range w.Elements() {
 		record := connectors.Record{Values: make([]connectors.Value, len(columns))}
-		for d.PeekKind() != '}' {
-			v, err := d.ReadValue()
-			if err != nil {
-				return nil, err
-			}
-			name, _ = jsontext.AppendUnquote(name[:0], v)
-			if v, err = d.ReadValue(); err != nil {
-				return nil, err
-			}
+		for name := range w.Members() {
+			v := w.Value()
 			if string(name) == idName {
 				record.ID = Text(v)
 			}
@@ -46,10 +35,10 @@ func Records(array jsontext.Value, idName string, columns []*connectors.Column,
 				}
 			}
 		}
-		if _, err := d.ReadToken(); err != nil || record.ID == "" {
-			return nil, errors.New("one of its records has no id")
+		if record.ID == "" {
+			return nil, errors.New("one of its records is not an object with an id")
 		}
 		records = append(records, record)
 	}
-	return records, nil
+	return records, w.End()
 }

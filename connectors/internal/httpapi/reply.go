@@ -25,14 +25,33 @@ type Reply struct {
 // OK reports whether the status is 2xx.
 func (r *Reply) OK() bool { return r.Status/100 == 2 }
 
+// secrets returns what to hide in the body. The records that a read returns stay
+// as they are; the reply to a write may quote anything in its messages.
+func (r *Reply) secrets() *secrets {
+	if r.write {
+		return &r.client.secrets
+	}
+	return nil
+}
+
 // Part returns a reply that came inside this one.
 func (r *Reply) Part(status int, header http.Header, body []byte) *Reply {
-	return &Reply{Status: status, Header: header, Body: body, client: r.client, write: r.write}
+	return &Reply{Status: status, Header: header, Body: r.secrets().scrubBody(body), client: r.client, write: r.write}
 }
 
 // Decode parses the body as JSON into v. Its error is that of Unusable.
-func (r *Reply) Decode(v any) error {
-	if err := Unmarshal(r.Body, v); err != nil {
+func (r *Reply) Decode(v any) error { return r.parsed(Unmarshal(r.secrets().scrubBody(r.Body), v)) }
+
+// Walk is Decode by a function that reads the body's one value.
+func (r *Reply) Walk(read func(*Walk)) error {
+	w := NewWalk(r.Body)
+	w.secrets = r.secrets()
+	read(w)
+	return r.parsed(w.End())
+}
+
+func (r *Reply) parsed(err error) error {
+	if err != nil {
 		return r.Unusable("it is not the expected JSON: " + r.excerpt())
 	}
 	return nil

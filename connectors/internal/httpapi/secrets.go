@@ -63,6 +63,9 @@ func (s *secrets) issue(values ...string) {
 
 // scrubBody hides the secrets that are too long to be in a body by chance.
 func (s *secrets) scrubBody(body []byte) []byte {
+	if s == nil {
+		return body
+	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, secret := range s.all {
