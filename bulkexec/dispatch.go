@@ -201,7 +201,19 @@ func (e *Executor) launch(c *chunk) {
 	e.inFlight++
 	e.requests[c] = true
 	c.rows[0].load.hintAtJobs(c)
-	e.spawn(func() { e.send(c) })
+	if e.relaying && e.relay == nil {
+		e.relay = c
+		return
+	}
+	e.spawn(func() { e.sendOn(c) })
+}
+
+// land undoes what launch has noted of a chunk's table and parents.
+func (e *Executor) land(table *tableState, c *chunk) {
+	delete(table.chunks, c)
+	for _, r := range c.rows {
+		e.lock(r, false)
+	}
 }
 
 func (e *Executor) lock(r *row, held bool) {

@@ -14,8 +14,8 @@
 //	intake.go   wait for the earlier rows that concern the same records
 //	resolve.go  find parents (parents.go) and records (records.go), drop what is unchanged
 //	lane.go     wait with rows of the same kind; a dry run ends here (dryrun.go)
-//	dispatch.go pack a chunk when a slot is free; method.go and pace.go say how
-//	send.go     journal the intent, wait at the gate (gate.go), send; or job.go
+//	dispatch.go fill a chunk when a slot is free; method.go and pace.go say how
+//	send.go     journal the intent, pack (pack.go), wait at the gate (gate.go), send; or job.go
 //	reply.go    act on the answer; retry.go and clash.go send rows again
 //	doubt.go    after a lost reply, look for rows by key (readback.go) or by values (keyless.go)
 //	settle.go   give the outcome (outcome.go), free the row's memory and keys
@@ -65,15 +65,16 @@ type Executor struct {
 	workers sync.WaitGroup
 
 	mu sync.Mutex
-	// changed wakes those who wait for room, a slot or other rows.
-	changed sync.Cond
-	closed  bool
-	tick    int64 // orders the beginnings of loads and lookups
-	loads   map[*Load]bool
-	needy   map[*Load]bool // loads with rows that only tend can move on
-	in      census
-	tables  map[string]*tableState
-	methods map[methodKey]*methodSet
+	// changed wakes those who wait for a slot or other rows, and roomy those who
+	// wait to add a row.
+	changed, roomy sync.Cond
+	closed         bool
+	tick           int64 // orders the beginnings of loads and lookups
+	loads          map[*Load]bool
+	needy          map[*Load]bool // loads with rows that only tend can move on
+	in             census
+	tables         map[string]*tableState
+	methods        map[methodKey]*methodSet
 
 	memoryRows, memoryBytes, spooledRows, spooledBytes int
 	spool                                              spool.Spool
@@ -92,13 +93,16 @@ type Executor struct {
 
 	limit, inFlight, slotWaiters, jobs int
 	jobsInMemory, jobBytes             int // being uploaded or collected
-	holdTimer                          *time.Timer
-	requests                           map[*chunk]bool // in flight, but for jobs
-	pace, jobPace                      pace
-	gathering                          int // pauses of gather that have not ended
-	groups                             int
-	progress                           uint32 // counts requests that wrote something
-	givenUp                            int    // requests out of retries since the last of those
+	// While relaying, the goroutine that holds mu will send the chunk in relay.
+	relaying      bool
+	relay         *chunk
+	holdTimer     *time.Timer
+	requests      map[*chunk]bool // in flight, but for jobs
+	pace, jobPace pace
+	gathering     int // pauses of gather that have not ended
+	groups        int
+	progress      uint32 // counts requests that wrote something
+	givenUp       int    // requests out of retries since the last of those
 }
 
 // New returns an Executor that owns conn. It makes no request.
@@ -133,7 +137,7 @@ func New(conn connectors.Connector, opts Options) (*Executor, error) {
 		e.log.Warn(fmt.Sprintf("WARNING: %d Workers make up to %d requests at once; more than 20 usually earns a throttle", limits.Workers, e.limit))
 	}
 	e.catalog = catalog.New(conn, e.Call)
-	e.changed.L = &e.mu
+	e.changed.L, e.roomy.L = &e.mu, &e.mu
 	e.ctx, e.cancel = context.WithCancel(connectors.WithMeter(context.Background(), e.gov))
 	return e, nil
 }
@@ -178,7 +182,9 @@ func (e *Executor) pump() {
 		e.takingIn = true
 		e.spawn(e.takeIn)
 	}
-	e.changed.Broadcast()
+	if e.changed.Broadcast(); e.hasRoom() {
+		e.roomy.Broadcast()
+	}
 }
 
 // spawn runs work in a goroutine that Close waits for. The caller holds mu.

@@ -31,6 +31,7 @@ func (e *Executor) runJob(c *chunk) {
 	}
 	e.locking(func() {
 		e.jobs--
+		e.land(table, c)
 		e.answered(table, c, results, err)
 	})
 }
@@ -45,12 +46,13 @@ func (e *Executor) withRequest(c *chunk, use func(*connectors.Request) error) er
 	}
 	e.jobsInMemory, e.jobBytes = e.jobsInMemory+1, e.jobBytes+c.bytes
 	defer e.locking(func() { e.jobsInMemory, e.jobBytes = e.jobsInMemory-1, e.jobBytes-c.bytes })
-	forms, err := e.forms(c)
+	var p packing
+	err := e.gatherForms(c, &p)
 	e.mu.Unlock()
 	if err != nil {
 		return err
 	}
-	return use(e.pack(c, forms, new([]connectors.Field)))
+	return use(e.pack(c, &p))
 }
 
 func (e *Executor) startJob(runner connectors.JobRunner, c *chunk, req *connectors.Request) error {

@@ -59,8 +59,8 @@ type Load struct {
 	strikes             int // the failed rows that count against MaxErrors
 	outbox, spareOutbox []Outcome
 	delivering          bool
-	delivered           int64
-	callbacks           int // of BeforeChange, under way
+	posted, delivered   int64 // outcomes put in the outbox, and passed on
+	callbacks           int   // of BeforeChange, under way
 
 	cause    error // why the load stopped
 	refused  bool  // Add has turned a row away since
@@ -107,7 +107,7 @@ func (l *Load) Add(ctx context.Context, p *Plan, inputs []connectors.Input, line
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := await(ctx, &e.changed, func() bool { return l.cause != nil || l.finished || l.hasRoom(r) }); err != nil {
+	if err := await(ctx, &e.roomy, func() bool { return l.cause != nil || l.finished || l.hasRoom(r) }); err != nil {
 		return err
 	}
 	if l.cause != nil {
@@ -278,8 +278,10 @@ func (l *Load) flush(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reported := l.counts.Total()
-	return await(ctx, &l.changed, func() bool { return l.delivered >= reported && l.callbacks == 0 })
+	if err := l.awaitDelivery(ctx); err != nil {
+		return err
+	}
+	return await(ctx, &l.changed, func() bool { return l.callbacks == 0 })
 }
 
 // Finish is Flush for the end of the load. If ctx ends first, it stops the load
@@ -294,6 +296,7 @@ func (l *Load) Finish(ctx context.Context) (Counts, error) {
 		return l.counts, l.result
 	}
 	l.finished = true
+	e.roomy.Broadcast()
 	if err := ctx.Err(); err != nil && l.accepted > l.counts.Total() {
 		l.stop(err)
 	}

@@ -92,6 +92,9 @@ const (
 type LoadOptions struct {
 	// OnOutcome gets every row's outcome, in the order in which rows settle.
 	OnOutcome func(Outcome)
+	// Terse lets OnOutcome go without the rows that are done, unless their plan
+	// has Returning. That saves time.
+	Terse bool
 	// OnProgress is called after each group of outcomes.
 	OnProgress func(Progress)
 	// BeforeChange gets the old values of records before they are updated. If
@@ -102,6 +105,10 @@ type LoadOptions struct {
 	MissingIsUnchanged bool
 	// Journal lets the load go on where an earlier run stopped. The load closes it.
 	Journal Journal
+}
+
+func (o *LoadOptions) wants(p *Plan, s Status) bool {
+	return o.OnOutcome != nil && (!o.Terse || !s.Done() || len(p.Returning) > 0)
 }
 
 // Snapshot holds the values that an update is about to replace.

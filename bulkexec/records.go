@@ -124,8 +124,7 @@ func (l *Load) beforeChange(snapshots []Snapshot) {
 	e := l.e
 	e.locking(func() {
 		// The outcomes of earlier rows for the same records come first.
-		reported := l.counts.Total()
-		if err := await(e.ctx, &l.changed, func() bool { return l.delivered >= reported }); err != nil || l.cause != nil {
+		if err := l.awaitDelivery(e.ctx); err != nil || l.cause != nil {
 			return
 		}
 		l.callbacks++

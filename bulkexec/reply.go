@@ -19,14 +19,12 @@ func blames(f *connectors.Fault) bool {
 
 // answered acts on the results of a chunk, or on an error that stands for them.
 func (e *Executor) answered(table *tableState, c *chunk, results []connectors.Result, err error) {
-	delete(table.chunks, c)
 	if len(c.rows) == 0 {
 		return
 	}
 	now := time.Now()
 	table.lastWrite = now
 	for _, r := range c.rows {
-		e.lock(r, false)
 		if r.past != nil {
 			r.past.job, r.past.group = "", 0
 		}

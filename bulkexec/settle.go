@@ -1,6 +1,7 @@
 package bulkexec
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -124,11 +125,8 @@ func (l *Load) report(r *row, status Status, f *connectors.Fault) {
 	}
 	l.counts.add(&o)
 	entry := l.noteOutcome(r, &o)
-	if l.opts.OnOutcome == nil && l.opts.OnProgress == nil && l.opts.Journal == nil {
-		l.delivered++
-	} else if l.outbox = append(l.outbox, o); !l.delivering {
-		l.delivering = true
-		l.e.spawn(l.deliver)
+	if l.opts.OnProgress != nil || l.opts.Journal != nil || l.opts.wants(r.plan, status) {
+		l.post(o)
 	}
 	if l.flushers > 0 && (r.prev == nil || l.first == nil) {
 		l.changed.Broadcast()
@@ -195,6 +193,20 @@ func (l *Load) remember(r *row, f failure) {
 	}
 }
 
+func (l *Load) post(o Outcome) {
+	l.outbox, l.posted = append(l.outbox, o), l.posted+1
+	if !l.delivering {
+		l.delivering = true
+		l.e.spawn(l.deliver)
+	}
+}
+
+// awaitDelivery waits for the callbacks to have had the outcomes so far.
+func (l *Load) awaitDelivery(ctx context.Context) error {
+	posted := l.posted
+	return await(ctx, &l.changed, func() bool { return l.delivered >= posted })
+}
+
 // deliver passes outcomes to the journal and the callbacks.
 func (l *Load) deliver() {
 	e := l.e
@@ -232,6 +244,7 @@ func (l *Load) stop(cause error) {
 		return
 	}
 	l.cause = cause
+	l.e.roomy.Broadcast()
 	l.buffer, l.bufferBytes, l.flushes, l.orphans, l.deferred = nil, 0, nil, nil, nil
 	for _, lane := range l.lanes {
 		l.e.closeLane(lane)

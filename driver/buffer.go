@@ -50,7 +50,7 @@ func (b *buffer) add(ctx context.Context, w *batch) error {
 	load := b.load.Load()
 	if load == nil {
 		var err error
-		if load, err = b.client.begin(ctx, bulkexec.LoadOptions{OnOutcome: b.failureLogger()}); err != nil {
+		if load, err = b.client.begin(ctx, bulkexec.LoadOptions{OnOutcome: b.failureLogger(), Terse: true}); err != nil {
 			return err
 		}
 		b.load.Store(load)

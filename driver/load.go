@@ -49,7 +49,7 @@ func (c *Client) begin(ctx context.Context, opts bulkexec.LoadOptions) (_ *Load,
 		}
 	}
 	l := &Load{client: c, onOutcome: both(&c.callbacks, c.cfg.OnOutcome, opts.OnOutcome)}
-	opts.OnOutcome = l.record
+	opts.OnOutcome, opts.Terse = l.record, c.cfg.OnOutcome == nil && (opts.OnOutcome == nil || opts.Terse)
 	opts.OnProgress = both(&c.callbacks, c.cfg.OnProgress, opts.OnProgress)
 	l.Load = c.exec.Begin(opts)
 	c.last.Store(l)
