@@ -86,6 +86,19 @@ func (c *client) main() error {
 
 var wideTypes = []emulator.Type{emulator.Text, emulator.Text, emulator.Text, emulator.Integer, emulator.Decimal, emulator.Date}
 
+// widen adds the 18 columns that follow the name and the key, and returns their names.
+func (s service) widen(t *testing.T, emu *emulator.Emulator) (names []string) {
+	for j := range 18 {
+		column := emulator.Column{Name: fmt.Sprintf(s.custom, j), Type: wideTypes[j%len(wideTypes)]}
+		if column.Type == emulator.Decimal {
+			column.Precision, column.Scale = 12, 2
+		}
+		require.NoError(t, emu.AddColumn(s.table, column))
+		names = append(names, column.Name)
+	}
+	return names
+}
+
 // values fills a row: a name, a key, and then text, integers, decimals and dates.
 func values(row []any, i int) {
 	n := strconv.Itoa(i)
@@ -163,14 +176,7 @@ func (tr trial) run(t *testing.T) usage {
 	_, err = emu.Listen("127.0.0.1:0")
 	require.NoError(t, err)
 	c := client{DSN: emu.DSN() + "Max Errors=-1;", Table: tr.table, Columns: []string{tr.name, tr.key}, Rows: tr.rows, Way: tr.way, Profile: *clientProfile}
-	for j := range 18 {
-		column := emulator.Column{Name: fmt.Sprintf(tr.custom, j), Type: wideTypes[j%len(wideTypes)]}
-		if column.Type == emulator.Decimal {
-			column.Precision, column.Scale = 12, 2
-		}
-		require.NoError(t, emu.AddColumn(tr.table, column))
-		c.Columns = append(c.Columns, column.Name)
-	}
+	c.Columns = append(c.Columns, tr.widen(t, emu)...)
 	if tr.journal {
 		c.DSN += fmt.Sprintf("Journal=%q;Load Name=benchmark;", filepath.Join(t.TempDir(), "journal"))
 	}

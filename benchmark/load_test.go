@@ -51,6 +51,8 @@ type load struct {
 	op       string // insert, upsert, update or delete
 	rows     int
 	settings string
+	// wide gives an insert or upsert 20 columns, and not two.
+	wide bool
 	// bad is the share of rows that the service rejects, at seeded places.
 	bad float64
 	// evenly spaces them out instead, so that every full request has one.
@@ -151,7 +153,16 @@ func (l load) prepare(t *testing.T, emu *emulator.Emulator, prefix string) (stat
 		}
 		return fmt.Sprintf("DELETE FROM %s WHERE %s = ?", l.table, l.id), args, bad
 	}
-	return fmt.Sprintf("%s INTO %s (%s, %s) VALUES (?, ?)", l.op, l.table, l.name, l.key), args, bad
+	columns := []string{l.name, l.key}
+	if l.wide {
+		columns = append(columns, l.widen(t, emu)...)
+		for i, named := range args {
+			args[i] = make([]any, len(columns))
+			values(args[i], i)
+			copy(args[i], named)
+		}
+	}
+	return fmt.Sprintf("%s INTO %s (%s) VALUES (?%s)", l.op, l.table, strings.Join(columns, ", "), strings.Repeat(", ?", len(columns)-1)), args, bad
 }
 
 // write runs the rows on a connection of their own, as a rule in one transaction.

@@ -18,7 +18,8 @@ type chunk struct {
 	round  governor.Round
 	sent   time.Time
 	jobID  string
-	gate   *gate // of a request, once it is about to leave
+	frozen frozen // of a job, while it runs
+	gate   *gate  // of a request, once it is about to leave
 }
 
 // add takes a row unless that would exceed the method's size.
@@ -70,7 +71,7 @@ func (e *Executor) dispatch() {
 func (e *Executor) freeSlots() int {
 	free := e.limit - e.inFlight - e.slotWaiters
 	if e.jobs > 0 {
-		free = min(free, e.limit-min(e.jobsInMemory+1, e.limit*4/5)-len(e.requests))
+		free = min(free, e.limit-min(e.transfers+1, e.limit*4/5)-len(e.requests))
 	}
 	return free
 }
@@ -141,7 +142,7 @@ func (e *Executor) nextChunk(ln *lane) (*connectors.Method, int) {
 		return ln.job, size
 	}
 	if ln.job != nil && e.jobs < e.jobLimit(ln.job) {
-		if size, toSaveQuota := e.jobRows(ln.set, ln.choice, ln.rows); size > 0 && ln.unlocked(e.locked, size) == size {
+		if size, toSaveQuota := e.jobRows(ln.set, ln.choice, ln.rows, ln.load.expected()); size > 0 && ln.unlocked(e.locked, size) == size {
 			// A backlog that is still growing fills a larger job, which saves calls.
 			if !toSaveQuota || size >= ln.job.MaxRows || ln.load.urgent() && ln.mayGoShort || !e.hasRoom() || e.atBarrier {
 				return ln.job, size

@@ -15,7 +15,8 @@
 //	resolve.go  find parents (parents.go) and records (records.go), drop what is unchanged
 //	lane.go     wait with rows of the same kind; a dry run ends here (dryrun.go)
 //	dispatch.go fill a chunk when a slot is free; method.go and pace.go say how
-//	send.go     journal the intent, pack (pack.go), wait at the gate (gate.go), send; or job.go
+//	send.go     journal the intent, pack (pack.go), wait at the gate (gate.go), send
+//	job.go      or run a job, whose rows lie frozen meanwhile (freeze.go, codec.go)
 //	reply.go    act on the answer; retry.go and clash.go send rows again
 //	doubt.go    after a lost reply, look for rows by key (readback.go) or by values (keyless.go)
 //	settle.go   give the outcome (outcome.go), free the row's memory and keys
@@ -92,12 +93,15 @@ type Executor struct {
 	scratch    connectors.Row // for wire
 
 	limit, inFlight, slotWaiters, jobs int
-	jobsInMemory, jobBytes             int // being uploaded or collected
+	transfers, transferBytes           int           // of jobs being uploaded or collected
+	jobTurn                            chan struct{} // a lock on the content of jobPacking
+	jobPacking                         *packing
 	// While relaying, the goroutine that holds mu will send the chunk in relay.
 	relaying      bool
 	relay         *chunk
 	holdTimer     *time.Timer
 	requests      map[*chunk]bool // in flight, but for jobs
+	frozen        map[*chunk]bool
 	pace, jobPace pace
 	gathering     int // pauses of gather that have not ended
 	groups        int
@@ -114,6 +118,7 @@ func New(conn connectors.Connector, opts Options) (*Executor, error) {
 		conn: conn, service: conn.Service(), opts: opts, log: opts.Logger, idSeed: maphash.MakeSeed(),
 		loads: map[*Load]bool{}, needy: map[*Load]bool{}, tables: map[string]*tableState{},
 		methods: map[methodKey]*methodSet{}, locked: map[parentLock]bool{}, requests: map[*chunk]bool{},
+		frozen: map[*chunk]bool{}, jobTurn: make(chan struct{}, 1),
 	}
 	if _, ok := conn.(connectors.JobRunner); opts.Method == connectors.Job && !ok {
 		return nil, fmt.Errorf("%s has no bulk jobs; leave Bulk Method at auto", e.service.Name)

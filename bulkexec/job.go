@@ -17,7 +17,7 @@ func (e *Executor) runJob(c *chunk) {
 	var results []connectors.Result
 	var err error
 	if c.jobID = c.earlierJob; c.jobID == "" {
-		err = e.withRequest(c, func(req *connectors.Request) error { return e.startJob(runner, c, req) })
+		err = e.transferring(c, func() error { return e.startJob(runner, c) })
 	}
 	if err == nil && len(c.rows) > 0 {
 		if results, err = e.finishJob(runner, c); err != nil {
@@ -30,36 +30,56 @@ func (e *Executor) runJob(c *chunk) {
 		}
 	}
 	e.locking(func() {
-		e.jobs--
+		if e.jobs--; e.jobs == 0 {
+			e.jobPacking = nil
+		}
+		e.thaw(c)
 		e.land(table, c)
 		e.answered(table, c, results, err)
 	})
 }
 
-// withRequest gives use the chunk's request. Jobs are large, so only a few
-// have theirs in memory at once.
-func (e *Executor) withRequest(c *chunk, use func(*connectors.Request) error) error {
+// transferring runs the upload of a job's file, or the download of its results.
+// They are large, so only a few are in memory at once.
+func (e *Executor) transferring(c *chunk, transfer func() error) (err error) {
 	e.mu.Lock()
-	if err := await(e.ctx, &e.changed, func() bool { return e.jobsInMemory == 0 || e.jobBytes+c.bytes <= maxJobBytes }); err != nil {
-		e.mu.Unlock()
+	defer e.mu.Unlock()
+	if err := await(e.ctx, &e.changed, func() bool { return e.transfers == 0 || e.transferBytes+c.bytes <= maxTransferBytes }); err != nil {
 		return err
 	}
-	e.jobsInMemory, e.jobBytes = e.jobsInMemory+1, e.jobBytes+c.bytes
-	defer e.locking(func() { e.jobsInMemory, e.jobBytes = e.jobsInMemory-1, e.jobBytes-c.bytes })
-	var p packing
-	err := e.gatherForms(c, &p)
-	e.mu.Unlock()
+	e.transfers, e.transferBytes = e.transfers+1, e.transferBytes+c.bytes
+	e.unlocked(func() { err = transfer() })
+	e.transfers, e.transferBytes = e.transfers-1, e.transferBytes-c.bytes
+	e.pump()
+	return err
+}
+
+// withRequest gives a job's request to use, which must not wait or keep it. A
+// request is several times the size of its file, so jobs take turns with one.
+func withRequest[T any](e *Executor, c *chunk, use func(*connectors.Request) (T, error)) (result T, err error) {
+	e.jobTurn <- struct{}{}
+	defer func() { <-e.jobTurn }()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.thaw(c); e.jobPacking == nil {
+		e.jobPacking = new(packing)
+	}
+	p := e.jobPacking
+	if err = e.gatherForms(c, p); err == nil {
+		e.unlocked(func() { result, err = use(e.pack(c, p)) })
+	}
+	return result, err
+}
+
+func (e *Executor) startJob(runner connectors.JobRunner, c *chunk) error {
+	file, err := withRequest(e, c, runner.PackJob)
 	if err != nil {
 		return err
 	}
-	return use(e.pack(c, &p))
-}
-
-func (e *Executor) startJob(runner connectors.JobRunner, c *chunk, req *connectors.Request) error {
 	var handle string
 	var isID bool
-	err := e.Call(e.ctx, func(ctx context.Context) (err error) {
-		handle, isID, err = runner.UploadJob(ctx, req)
+	err = e.Call(e.ctx, func(ctx context.Context) (err error) {
+		handle, isID, err = runner.UploadJob(ctx, file)
 		return err
 	})
 	if err != nil {
@@ -81,7 +101,7 @@ func (e *Executor) startJob(runner connectors.JobRunner, c *chunk, req *connecto
 	var id string
 	mayRun := false // whatever a later try is told
 	err = e.call(e.ctx, func(ctx context.Context) (err error) {
-		id, err = runner.StartJob(ctx, req, handle)
+		id, err = runner.StartJob(ctx, file, handle)
 		mayRun = mayRun || err != nil && connectors.AsFault(err).InDoubt()
 		return err
 	}, isID)
@@ -105,7 +125,8 @@ func (e *Executor) startJob(runner connectors.JobRunner, c *chunk, req *connecto
 
 func (e *Executor) finishJob(runner connectors.JobRunner, c *chunk) (results []connectors.Result, err error) {
 	e.log.Info(fmt.Sprintf("job %s is running, with %d rows of %s", c.jobID, len(c.rows), c.set.table.Name))
-	began := time.Now()
+	began, rows := time.Now(), len(c.rows)
+	e.locking(func() { e.freeze(c) })
 	for ended := false; !ended; {
 		if err := governor.Sleep(e.ctx, e.pollDelay(c, time.Since(began))); err != nil {
 			return nil, err
@@ -115,11 +136,16 @@ func (e *Executor) finishJob(runner connectors.JobRunner, c *chunk) (results []c
 		}
 	}
 	if c.earlierJob == "" {
-		e.locking(func() { e.jobPace.observe(c.method, len(c.rows), time.Since(began)) })
+		e.locking(func() { e.jobPace.observe(c.method, rows, time.Since(began)) })
 	}
-	err = e.withRequest(c, func(req *connectors.Request) (err error) {
-		results, err = fetch(e.ctx, e, func(ctx context.Context) ([]connectors.Result, error) { return runner.JobResults(ctx, req, c.jobID) })
-		return err
+	err = e.transferring(c, func() error {
+		return e.Call(e.ctx, func(ctx context.Context) error {
+			report, err := runner.JobResults(ctx, c.jobID, rows)
+			if err == nil {
+				results, err = withRequest(e, c, report)
+			}
+			return err
+		})
 	})
 	return results, err
 }
@@ -136,6 +162,6 @@ func (e *Executor) pollDelay(c *chunk, elapsed time.Duration) time.Duration {
 	if !pace.known || c.earlierJob != "" {
 		return governor.PollDelay(elapsed)
 	}
-	expected := pace.expected(c.method, len(c.rows))
+	expected := pace.expected(c.method, c.size())
 	return min(max(expected*2/3-elapsed, elapsed/10, expected/20, 20*time.Millisecond), time.Minute)
 }

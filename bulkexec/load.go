@@ -179,12 +179,7 @@ func (l *Load) hasRoom(r *row) bool {
 
 // gather puts a row in the buffer.
 func (l *Load) gather(r *row) {
-	if r.prev = l.last; l.last == nil {
-		l.first = r
-	} else {
-		l.last.next = r
-	}
-	l.last = r
+	l.link(l.last, r)
 	l.e.in[buffered]++
 	l.in[buffered]++
 	l.burst++
@@ -208,6 +203,14 @@ func (l *Load) cut() {
 
 // urgent reports whether someone wants the rows sent now, in full chunks or not.
 func (l *Load) urgent() bool { return (l.pushed || l.flushers > 0) && !l.resume.replaying() }
+
+// expected guesses how many more rows the load will be given: as many again.
+func (l *Load) expected() int {
+	if l.urgent() {
+		return 0
+	}
+	return l.burst
+}
 
 // tend moves on the rows that wait for the load as a whole, and reports whether
 // it did.

@@ -114,21 +114,26 @@ func cost(m *connectors.Method, rows, size int) int {
 	return total
 }
 
+// besideRows is the size of a job that runs beside direct requests. A larger one
+// would leave the service nearly idle for long at the end of a load.
+const besideRows = 3700
+
 // jobRows returns how many of a backlog's rows are better sent as a job now, or
 // zero. A job is slow to start but runs beside the direct requests, so it pays
 // while those would still be busy when it ends. It also pays, whatever the
-// time, when the day's quota would not last through direct requests.
-func (e *Executor) jobRows(set *methodSet, c choice, backlog int) (rows int, toSaveQuota bool) {
+// time, when the day's quota would not last through direct requests for the
+// backlog and the rows to come.
+func (e *Executor) jobRows(set *methodSet, c choice, backlog, toCome int) (rows int, toSaveQuota bool) {
 	size := e.usualRows(set, c.direct)
 	if quota := e.gov.Status().Quota; quota.Known {
 		rows := min(backlog, c.job.MaxRows)
-		if direct := cost(c.direct, backlog, size); int64(direct) > quota.Value/2 && cost(c.job, backlog, rows) < direct {
+		if int64(cost(c.direct, backlog+toCome, size)) > quota.Value/2 && cost(c.job, backlog, rows) < cost(c.direct, backlog, size) {
 			return rows, true
 		}
 	}
 	// Running jobs slow the direct requests to about half their pace, and each
 	// other, but not the fixed wait before a job runs.
-	rows = min(c.job.Rows, maxSpooledRows*6/7/e.jobLimit(c.job))
+	rows = min(c.job.Rows, besideRows)
 	meanwhile := int((duration(c.job, rows)-c.job.Fixed/2)*time.Duration(size*e.limit)/duration(c.direct, size)) * 3 / 4
 	if backlog >= rows+meanwhile {
 		return rows, false
@@ -189,7 +194,7 @@ func (e *Executor) Explain(p *Plan, rows int) Estimate {
 	if c.direct == nil {
 		est.ChunkRows = c.job.Rows
 	} else if c.job != nil {
-		est.ChunkRows, _ = e.jobRows(set, c, rows)
+		est.ChunkRows, _ = e.jobRows(set, c, rows, 0)
 	}
 	if est.ChunkRows > 0 {
 		est.Method, est.Parallel = *c.job, e.jobLimit(c.job)

@@ -71,19 +71,19 @@ func (o *Options) adaptive() bool { return o.ChunkRows == 0 && !o.FullChunks && 
 const (
 	maxMemoryRows   = 10_000
 	maxMemoryBytes  = 24 << 20
-	maxSpooledRows  = 130_000 // rows whose values wait on disk for a job
-	maxSpooledBytes = 24 << 20
+	maxSpooledRows  = 30_000  // rows whose values wait on disk for a job to start
+	maxSpooledBytes = 1 << 30 // of those, and of the rows in running jobs
 
 	// Rows that wait for a parent later in their statement may exceed those, up to:
 	maxWaitingRows  = 250_000
 	maxWaitingBytes = 256 << 20
 
-	maxJobBytes   = 10 << 20 // of jobs that are being uploaded or collected
-	maxRowBytes   = 256 << 20
-	maxFlushBytes = 8 << 20 // a flush leaves early at this size
-	maxListed     = 1000    // rows that a LoadError lists
-	maxRemembered = 100_000 // keys of failed rows, per load; parents' ids, per table
-	maxPretended  = 5_000_000
+	maxTransferBytes = 32 << 20 // of jobs being uploaded or collected, by the weight of their chunks
+	maxRowBytes      = 256 << 20
+	maxFlushBytes    = 8 << 20 // a flush leaves early at this size
+	maxListed        = 1000    // rows that a LoadError lists
+	maxRemembered    = 100_000 // keys of failed rows, per load; parents' ids, per table
+	maxPretended     = 5_000_000
 )
 
 // LoadOptions belong to one load. The callbacks are called one at a time, from

@@ -1,12 +1,9 @@
 package bulkexec
 
 import (
-	"encoding/binary"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/bulkexec/internal/spool"
 	"github.com/crmbulk/crmbulk/connectors"
 )
@@ -22,7 +19,7 @@ type resumption struct {
 	continues bool
 	restarted bool
 	held      []spool.Ref
-	heldPlans []*Plan
+	codec     codec
 	// notBefore is when the lost requests of an abandoned run have ended.
 	notBefore time.Time
 	// deletes holds the tables that this run deletes from.
@@ -61,12 +58,7 @@ func (l *Load) intercepts(r *row) bool {
 	if !s.undecided {
 		return false
 	}
-	plan := slices.Index(s.heldPlans, r.plan)
-	if plan < 0 {
-		plan, s.heldPlans = len(s.heldPlans), append(s.heldPlans, r.plan)
-	}
-	head, _ := binary.Append(nil, binary.LittleEndian, heldRow{int64(plan), r.number, r.line, r.journal.nth, r.statement, r.journal.mark}) // of fixed size
-	ref, err := l.e.spool.Put(string(head) + string(r.values))
+	ref, err := l.e.spool.Put(string(s.codec.write(nil, r)))
 	if err != nil {
 		l.stop(err)
 		l.report(r, Unsent, l.stopFault())
@@ -78,13 +70,6 @@ func (l *Load) intercepts(r *row) bool {
 		l.e.pump()
 	}
 	return true
-}
-
-// heldRow is what the spool keeps of a held row besides its values.
-type heldRow struct {
-	Plan, Number, Line, Nth int64
-	Statement               uint32
-	Mark                    Mark
 }
 
 // decide settles whether the load continues the earlier run, if that is open.
@@ -106,16 +91,11 @@ func (l *Load) replay() bool {
 		e.spool.Drop(s.held[0])
 		if s.held = s.held[1:]; err != nil {
 			l.stop(err)
-			l.report(&row{plan: s.heldPlans[0]}, Unsent, l.stopFault())
+			l.report(&row{plan: s.codec.plans[0]}, Unsent, l.stopFault())
 			continue
 		}
-		var head heldRow
-		size, _ := binary.Decode([]byte(kept), binary.LittleEndian, &head) // as intercepts wrote it
-		values, p := packed.Values(kept[size:]), s.heldPlans[head.Plan]
-		r := &row{
-			form: p.newForm(values), load: l, plan: p, number: head.Number, line: head.Line, statement: head.Statement,
-			size: weigh(values), journal: &journalRef{mark: head.Mark, nth: head.Nth},
-		}
+		r := &row{load: l}
+		s.codec.read([]byte(kept), r)
 		if l.cause != nil {
 			l.report(r, Unsent, l.stopFault())
 		} else {

@@ -148,6 +148,20 @@ func (l *Load) report(r *row, status Status, f *connectors.Fault) {
 	}
 }
 
+// link puts a row in the list after another, which is nil if the list is empty.
+func (l *Load) link(before, r *row) {
+	if r.prev = before; before == nil {
+		l.first = r
+	} else {
+		r.next, before.next = before.next, r
+	}
+	if r.next == nil {
+		l.last = r
+	} else {
+		r.next.prev = r
+	}
+}
+
 func (l *Load) unlink(r *row) {
 	switch {
 	case r.prev != nil:
@@ -274,6 +288,11 @@ func (l *Load) abandon(cause error) {
 	for _, r := range l.withdraw() {
 		if !r.doubted() && !r.applied {
 			l.report(r, Unsent, l.stopFault())
+		}
+	}
+	for c := range l.e.frozen {
+		if c.rows[0].load == l {
+			l.e.thaw(c)
 		}
 	}
 	for l.first != nil {

@@ -146,18 +146,35 @@ const (
 	DoesNotFit
 )
 
-// JobRunner is a Connector whose service takes rows as asynchronous jobs.
+// JobRunner is a Connector whose service takes rows as asynchronous jobs. Jobs
+// are large and many run at once, so no step that waits for the service is
+// given the rows.
 type JobRunner interface {
-	// UploadJob hands over the rows, and returns a handle for StartJob. No row
+	// PackJob lays rows out as a job's file. It makes no request.
+	PackJob(req *Request) (*JobFile, error)
+	// UploadJob hands over the file, and returns a handle for StartJob. No row
 	// is written yet, so a failure can be retried. If the handle is also the
 	// job's id, isID is true and StartJob is safe to repeat.
-	UploadJob(ctx context.Context, req *Request) (handle string, isID bool, err error)
+	UploadJob(ctx context.Context, file *JobFile) (handle string, isID bool, err error)
 	// StartJob sets the job going and returns its id.
-	StartJob(ctx context.Context, req *Request, handle string) (id string, err error)
+	StartJob(ctx context.Context, file *JobFile, handle string) (id string, err error)
 	// PollJob reports whether the job has ended, in whatever way. A job that
 	// was uploaded and never started gives a fault of kind NotFound.
 	PollJob(ctx context.Context, id string) (ended bool, err error)
-	// JobResults answers for each row of an ended job, as Send does. The rows
-	// may be fewer than were uploaded, and in another order.
-	JobResults(ctx context.Context, req *Request, id string) ([]Result, error)
+	// JobResults fetches what an ended job tells of so many rows.
+	JobResults(ctx context.Context, id string, rows int) (JobReport, error)
 }
+
+// JobFile is a Request as a job takes it.
+type JobFile struct {
+	Table *Table
+	Op    Op
+	Key   *Key
+	// Columns are those of Data, in its order.
+	Columns []*Column
+	Data    []byte
+}
+
+// JobReport answers for each row of an ended job, as Send does, and makes no
+// request. The rows may be fewer than were uploaded, and in another order.
+type JobReport func(req *Request) ([]Result, error)

@@ -1,6 +1,7 @@
 package salesforce
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"regexp"
@@ -15,26 +16,31 @@ import (
 // nullCell clears a field. An empty cell leaves it as it is.
 const nullCell = "#N/A"
 
-// UploadJob implements connectors.JobRunner.
-func (c *Connector) UploadJob(ctx context.Context, req *connectors.Request) (handle string, isID bool, err error) {
+// PackJob implements connectors.JobRunner.
+func (*Connector) PackJob(req *connectors.Request) (*connectors.JobFile, error) {
 	file := jobrows.CSV(req, jobrows.Columns(req), func(c *connectors.Column, v connectors.Value) string {
 		if v == connectors.Null {
 			return nullCell
 		}
 		return spell(c, v)
 	})
-	if len(file) > maxFileBytes {
-		return "", false, fileTooLarge(connectors.TooBig)
+	if len(file.Data) > maxFileBytes {
+		return nil, fileTooLarge(connectors.TooBig)
 	}
-	spec := jobSpec{Operation: req.Op.String(), Object: req.Table.Name, ColumnDelimiter: "COMMA", LineEnding: "LF"}
-	if req.Key != nil {
-		spec.ExternalIDField = req.Key.Columns[0].Name
+	return file, nil
+}
+
+// UploadJob implements connectors.JobRunner.
+func (c *Connector) UploadJob(ctx context.Context, file *connectors.JobFile) (handle string, isID bool, err error) {
+	spec := jobSpec{Operation: file.Op.String(), Object: file.Table.Name, ColumnDelimiter: "COMMA", LineEnding: "LF"}
+	if file.Key != nil {
+		spec.ExternalIDField = file.Key.Columns[0].Name
 	}
 	job, err := c.createJob(ctx, ingestJobs, spec)
 	if err != nil {
-		return "", false, c.fallBack(req, err)
+		return "", false, c.fallBack(jobKind{file.Table.Name, file.Op}, err)
 	}
-	return job.ID, true, c.upload(ctx, job.ID, file)
+	return job.ID, true, c.upload(ctx, job.ID, file.Data)
 }
 
 // jobKind is what a job does, and to which object.
@@ -47,12 +53,12 @@ type jobKind struct {
 // and editions lack the Bulk API, but Salesforce has not yet seen a row, so a
 // refusal is of the job as such. From then on such rows do not fit a job, and
 // the retry takes them through Collections.
-func (c *Connector) fallBack(req *connectors.Request, err error) error {
+func (c *Connector) fallBack(kind jobKind, err error) error {
 	if !refusedForGood(err) {
 		return err
 	}
 	f := connectors.AsFault(err)
-	c.jobless.Store(jobKind{req.Table.Name, req.Op}, true)
+	c.jobless.Store(kind, true)
 	return connectors.Faultf(connectors.Unfit, f.Code, "Salesforce refuses a job, so the rows go by Collections: %s", f.Message)
 }
 
@@ -61,7 +67,7 @@ func fileTooLarge(kind connectors.FaultKind) error {
 }
 
 // StartJob implements connectors.JobRunner.
-func (c *Connector) StartJob(ctx context.Context, _ *connectors.Request, handle string) (id string, err error) {
+func (c *Connector) StartJob(ctx context.Context, _ *connectors.JobFile, handle string) (id string, err error) {
 	if _, err := c.start(ctx, handle); err != nil {
 		return "", err
 	}
@@ -78,39 +84,59 @@ func (c *Connector) PollJob(ctx context.Context, id string) (ended bool, err err
 }
 
 // JobResults implements connectors.JobRunner.
-func (c *Connector) JobResults(ctx context.Context, req *connectors.Request, id string) ([]connectors.Result, error) {
+func (c *Connector) JobResults(ctx context.Context, id string, rows int) (connectors.JobReport, error) {
 	job, err := c.getJob(ctx, ingestJobs, id)
 	if err != nil {
 		return nil, err
 	}
 	if job.State != stateComplete && job.Processed == 0 && job.faultOfFile() {
-		return slices.Repeat([]connectors.Result{job.unprocessed()}, len(req.Rows)), nil
+		return jobrows.Alike(job.unprocessed()), nil
 	}
-	var echoes []jobrows.Echo
-	for _, file := range []struct {
-		set   connectors.RowSet
-		lines int64
-		judge func(jobrows.Line) connectors.Result
-	}{
-		{connectors.SucceededRows, job.Processed - job.Failed, succeeded},
-		{connectors.FailedRows, job.Failed, c.failed},
-		{connectors.UnprocessedRows, 0, func(jobrows.Line) connectors.Result { return job.unprocessed() }},
-	} {
-		if file.lines == 0 && job.State == stateComplete && job.Processed >= int64(len(req.Rows)) {
-			continue
+	files := []resultFile{
+		{set: connectors.SucceededRows, lines: job.Processed - job.Failed, judge: succeeded},
+		{set: connectors.FailedRows, lines: job.Failed, judge: c.failed},
+		{set: connectors.UnprocessedRows, judge: func(jobrows.Line) connectors.Result { return job.unprocessed() }},
+	}
+	if job.State == stateComplete && job.Processed >= int64(rows) {
+		files = slices.DeleteFunc(files, func(f resultFile) bool { return f.lines == 0 })
+	}
+	for i := range files {
+		f := &files[i]
+		if job.State != stateComplete {
+			f.lines = 0
 		}
-		var read []jobrows.Echo
-		reply, err := c.download(ctx, c.jobURL(ingestJobs, id)+resultFiles[file.set], func(body io.Reader) (err error) {
-			read, err = jobrows.Read(body, file.judge)
+		f.reply, err = c.download(ctx, c.jobURL(ingestJobs, id)+resultFiles[f.set], func(body io.Reader) (err error) {
+			f.text, err = io.ReadAll(body)
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
-		if job.State == stateComplete && int64(len(read)) < file.lines {
-			return nil, reply.Unusable("the job's file of " + string(file.set) + " rows is cut short")
+	}
+	return func(req *connectors.Request) ([]connectors.Result, error) { return trace(req, files) }, nil
+}
+
+// resultFile is one of the files in which a job lists its rows.
+type resultFile struct {
+	set connectors.RowSet
+	// lines is the fewest that it may have.
+	lines int64
+	judge func(jobrows.Line) connectors.Result
+	reply *httpapi.Reply
+	text  []byte
+}
+
+func trace(req *connectors.Request, files []resultFile) ([]connectors.Result, error) {
+	echoes := make([]jobrows.Echo, 0, len(req.Rows))
+	for _, f := range files {
+		before := len(echoes)
+		var err error
+		if echoes, err = jobrows.Read(echoes, bytes.NewReader(f.text), f.judge); err != nil {
+			return nil, f.reply.Unusable("the job's file of " + string(f.set) + " rows is not CSV: " + err.Error())
 		}
-		echoes = append(echoes, read...)
+		if int64(len(echoes)-before) < f.lines {
+			return nil, f.reply.Unusable("the job's file of " + string(f.set) + " rows is cut short")
+		}
 	}
 	results := jobrows.Trace(req, echoes, echoedValue)
 	markMissing(req, results)

@@ -120,7 +120,7 @@ func TestRecordedJob(t *testing.T) {
 	assert.Equal(t, connectors.NotFound, wiretest.Fault(t, err).Kind, "a job that was never started")
 
 	s.On("GET /x", 200, recorded(t, "bulk-ingest-failed.json"))
-	results, err = runner.JobResults(t.Context(), req, "x")
+	results, err = wiretest.JobResults(t, s.Connector, req, "x")
 	require.NoError(t, err)
 	assert.Equal(t, []connectors.State{connectors.Refused, connectors.Refused}, wiretest.States(results))
 	assert.Contains(t, results[0].Fault.Message, "Field name not found")

@@ -165,7 +165,7 @@ func TestAnAbortedJobAccountsForEveryRow(t *testing.T) {
 		On("GET /successfulResults/", 200, "sf__Id,sf__Created,Ref__c\n"+contactID+",true,c\n").
 		On("GET /failedResults/", 200, "sf__Id,sf__Error,Ref__c\n,UNABLE_TO_LOCK_ROW:unable to obtain exclusive access to this record or 1 records: 001:--,b\n").
 		On("GET /unprocessedrecords/", 200, "Ref__c\na\n")
-	results, err := s.Connector.(connectors.JobRunner).JobResults(t.Context(), req, "750")
+	results, err := wiretest.JobResults(t, s.Connector, req, "750")
 	require.NoError(t, err)
 	assert.Equal(t, []connectors.State{connectors.NotRun, connectors.Refused, connectors.Applied, connectors.InDoubt}, wiretest.States(results))
 	assert.Equal(t, connectors.Locked, results[1].Fault.Kind)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"mime/multipart"
 	"net/http"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -19,20 +18,23 @@ import (
 
 const jobFileName = "rows.csv"
 
-// UploadJob implements connectors.JobRunner. The handle lists the file's id and
-// then its columns, so that StartJob maps the file as it was written.
-func (c *Connector) UploadJob(ctx context.Context, req *connectors.Request) (handle string, isID bool, err error) {
-	columns := jobLayout(req)
-	file := jobrows.CSV(req, columns, cell)
-	if len(file) > jobBytes || len(columns) > jobColumns {
-		return "", false, connectors.Faultf(connectors.TooBig, connectors.CodeTooLong, "a job takes at most %d MB and %d columns", jobBytes/1_000_000, jobColumns)
+// PackJob implements connectors.JobRunner.
+func (*Connector) PackJob(req *connectors.Request) (*connectors.JobFile, error) {
+	file := jobrows.CSV(req, jobLayout(req), cell)
+	if len(file.Data) > jobBytes || len(file.Columns) > jobColumns {
+		return nil, connectors.Faultf(connectors.TooBig, connectors.CodeTooLong, "a job takes at most %d MB and %d columns", jobBytes/1_000_000, jobColumns)
 	}
+	return file, nil
+}
+
+// UploadJob implements connectors.JobRunner. The handle is the file's id.
+func (c *Connector) UploadJob(ctx context.Context, file *connectors.JobFile) (handle string, isID bool, err error) {
 	if org := c.org.Load(); org == nil || org.ID == nil {
 		if _, err := c.Org(ctx); err != nil {
 			return "", false, err
 		}
 	}
-	body, contentType, err := zippedForm(file)
+	body, contentType, err := zippedForm(file.Data)
 	if err != nil {
 		return "", false, connectors.Faultf(connectors.Denied, "", "cannot pack the job's file: %v", err)
 	}
@@ -44,7 +46,7 @@ func (c *Connector) UploadJob(ctx context.Context, req *connectors.Request) (han
 	if err == nil && answer.Details.FileID == "" {
 		err = connectors.Faultf(connectors.Unavailable, cmp.Or(answer.Code, httpapi.CodeBadReply), "Zoho did not take the job's file: %s", answer.Message)
 	}
-	return answer.Details.FileID + " " + strings.Join(connectors.Names(columns), " "), false, err
+	return answer.Details.FileID, false, err
 }
 
 // jobLayout orders the file's columns. The results echo only the first three,
@@ -109,21 +111,20 @@ type mapping struct {
 }
 
 // StartJob implements connectors.JobRunner.
-func (c *Connector) StartJob(ctx context.Context, req *connectors.Request, handle string) (id string, err error) {
-	file, names, _ := strings.Cut(handle, " ")
-	resource := jobResource{Type: "data", FileID: file, FileNames: []string{jobFileName}, IgnoreEmpty: true}
-	resource.Module.APIName = req.Table.Name
-	for i, name := range strings.Split(names, " ") {
-		m := mapping{APIName: name, Index: i}
-		if column := req.Table.Column(name); column != nil && column.Type == connectors.Lookup {
+func (c *Connector) StartJob(ctx context.Context, file *connectors.JobFile, handle string) (id string, err error) {
+	resource := jobResource{Type: "data", FileID: handle, FileNames: []string{jobFileName}, IgnoreEmpty: true}
+	resource.Module.APIName = file.Table.Name
+	for i, column := range file.Columns {
+		m := mapping{APIName: column.Name, Index: i}
+		if column.Type == connectors.Lookup {
 			m.FindBy = "id"
 		}
 		resource.Mappings = append(resource.Mappings, m)
 	}
-	if req.Op != connectors.Insert {
+	if file.Op != connectors.Insert {
 		resource.FindBy = resource.Mappings[0].APIName
 	}
-	body, err := json.Marshal(jobSpec{Operation: req.Op.String(), Encoding: "UTF-8", IgnoreEmpty: true, Resources: []jobResource{resource}})
+	body, err := json.Marshal(jobSpec{Operation: file.Op.String(), Encoding: "UTF-8", IgnoreEmpty: true, Resources: []jobResource{resource}})
 	if err != nil {
 		return "", connectors.Faultf(connectors.Invalid, connectors.CodeBadValue, "cannot encode the job: %v", err)
 	}

@@ -53,7 +53,7 @@ func TestARelativeLinkToResultsMayBeOnTheDownloadHost(t *testing.T) {
 	s.On("GET /write/9", 200, `{"status":"COMPLETED","result":{"download_url":"/v8/crm/org7001/bulk-write/9/9.zip"}}`).
 		On("GET /9.zip", 404, `{"code":"INVALID_URL_PATTERN","status":"error"}`).
 		On("GET /9.zip", 200, zipped(t, "Last_Name,Status,Record_Id,Errors\nx,added,"+leadID+",\n"))
-	results, err := s.Connector.(connectors.JobRunner).JobResults(t.Context(), s.request(connectors.Insert, []string{"Last_Name", "x"}), "9")
+	results, err := wiretest.JobResults(t, s.Connector, s.request(connectors.Insert, []string{"Last_Name", "x"}), "9")
 	require.NoError(t, err)
 	assert.Equal(t, []connectors.Result{{State: connectors.Applied, ID: leadID, Created: true}}, results)
 	assert.Equal(t, []string{"www.zohoapis.eu", "download-accl.zoho.eu"}, []string{s.Sent[4].URL.Host, s.Sent[5].URL.Host})
@@ -61,16 +61,16 @@ func TestARelativeLinkToResultsMayBeOnTheDownloadHost(t *testing.T) {
 
 func TestAJobWithoutUsableResults(t *testing.T) {
 	s := leads(t)
-	runner, req := s.Connector.(connectors.JobRunner), s.request(connectors.Insert, []string{"Last_Name", "x"})
+	req := s.request(connectors.Insert, []string{"Last_Name", "x"})
 	for counts, want := range map[string]connectors.State{
 		`"added_count":0,"updated_count":0`: connectors.Refused, `"added_count":1,"updated_count":0`: connectors.InDoubt, ``: connectors.InDoubt,
 	} {
 		s.On("GET /write/9", 200, `{"status":"FAILED","resource":[{"file":{`+counts+`}}]}`)
-		results, err := runner.JobResults(t.Context(), req, "9")
+		results, err := wiretest.JobResults(t, s.Connector, req, "9")
 		require.NoError(t, err)
 		assert.Equal(t, want, results[0].State)
 	}
 	s.On("GET /write/9", 200, `{"status":"COMPLETED","result":{"download_url":"https://example.com/9.zip"}}`)
-	_, err := runner.JobResults(t.Context(), req, "9")
+	_, err := wiretest.JobResults(t, s.Connector, req, "9")
 	assert.Equal(t, "FOREIGN_HOST", wiretest.Fault(t, err).Code)
 }

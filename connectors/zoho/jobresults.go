@@ -44,23 +44,25 @@ func (c *Connector) PollJob(ctx context.Context, id string) (ended bool, err err
 }
 
 // JobResults implements connectors.JobRunner.
-func (c *Connector) JobResults(ctx context.Context, req *connectors.Request, id string) ([]connectors.Result, error) {
+func (c *Connector) JobResults(ctx context.Context, id string, _ int) (connectors.JobReport, error) {
 	job, err := c.getJob(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	if job.Result.URL == "" {
-		return slices.Repeat([]connectors.Result{job.withoutResults(id)}, len(req.Rows)), nil
+		return jobrows.Alike(job.withoutResults(id)), nil
 	}
 	reply, err := c.download(ctx, job.Result.URL)
 	if err != nil {
 		return nil, err
 	}
-	echoes, err := readResults(reply.Body)
-	if err != nil {
-		return nil, reply.Unusable("it is not a job's zipped results: " + err.Error())
-	}
-	return jobrows.Trace(req, echoes, echoedValue), nil
+	return func(req *connectors.Request) ([]connectors.Result, error) {
+		echoes, err := readResults(reply.Body)
+		if err != nil {
+			return nil, reply.Unusable("it is not a job's zipped results: " + err.Error())
+		}
+		return jobrows.Trace(req, echoes, echoedValue), nil
+	}, nil
 }
 
 // download follows a link to results. Zoho does not say which host a relative one is
@@ -105,7 +107,7 @@ func readResults(zipped []byte) ([]jobrows.Echo, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return jobrows.Read(file, judge)
+	return jobrows.Read(nil, file, judge)
 }
 
 // judge reads a line's outcome. Its errors look like CODE-Field,Field:CODE-Field.

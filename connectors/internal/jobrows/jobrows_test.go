@@ -34,7 +34,7 @@ func TestCSVTellsNullFromUnset(t *testing.T) {
 		}
 		return string(v)
 	})
-	assert.Equal(t, "Name,City\n\"a \"\"b\"\", c\",\"\"\n\"NULL\",\"x\ny\"\n", string(file))
+	assert.Equal(t, "Name,City\n\"a \"\"b\"\", c\",\"\"\n\"NULL\",\"x\ny\"\n", string(file.Data))
 }
 
 func TestTellingFirst(t *testing.T) {
@@ -76,7 +76,7 @@ func TestTrace(t *testing.T) {
 		"no results": {[][]string{{"Name", "x"}}, "", []string{""}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			echoes, err := jobrows.Read(strings.NewReader(c.file), func(l jobrows.Line) connectors.Result {
+			echoes, err := jobrows.Read(nil, strings.NewReader(c.file), func(l jobrows.Line) connectors.Result {
 				return connectors.Result{State: connectors.Applied, ID: l.Cell("R")}
 			})
 			require.NoError(t, err)

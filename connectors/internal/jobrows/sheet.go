@@ -98,7 +98,7 @@ type Spelling func(*connectors.Column, connectors.Value) string
 // CSV writes the rows under a header of column names, with commas and LF. The
 // cell of a column that a row does not set is empty. Every cell is quoted, so
 // that no service takes its text for a delimiter or its line for a blank one.
-func CSV(req *connectors.Request, columns []*connectors.Column, spell Spelling) []byte {
+func CSV(req *connectors.Request, columns []*connectors.Column, spell Spelling) *connectors.JobFile {
 	header, size := strings.Join(connectors.Names(columns), ","), 0
 	for _, row := range req.Rows {
 		size += len(row.ID) + 4*len(columns)
@@ -121,10 +121,24 @@ func CSV(req *connectors.Request, columns []*connectors.Column, spell Spelling) 
 				v, set = Value(req, row, c)
 			}
 			if set {
-				b = append(b, strings.ReplaceAll(spell(c, v), `"`, `""`)...)
+				b = appendCell(b, spell(c, v))
 			}
 			b = append(b, '"')
 		}
 	}
-	return append(b, '\n')
+	return &connectors.JobFile{Table: req.Table, Op: req.Op, Key: req.Key, Columns: columns, Data: append(b, '\n')}
+}
+
+func appendCell(b []byte, text string) []byte {
+	if strings.IndexByte(text, '"') >= 0 {
+		text = strings.ReplaceAll(text, `"`, `""`)
+	}
+	return append(b, text...)
+}
+
+// Alike is the report of a job that tells the same of every row.
+func Alike(result connectors.Result) connectors.JobReport {
+	return func(req *connectors.Request) ([]connectors.Result, error) {
+		return slices.Repeat([]connectors.Result{result}, len(req.Rows)), nil
+	}
 }

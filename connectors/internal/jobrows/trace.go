@@ -56,11 +56,10 @@ type Echo struct {
 	Result connectors.Result
 }
 
-// Read reads a result file, which may be empty.
-func Read(r io.Reader, judge func(Line) connectors.Result) ([]Echo, error) {
+// Read appends the lines of a result file, which may be empty.
+func Read(echoes []Echo, r io.Reader, judge func(Line) connectors.Result) ([]Echo, error) {
 	file := csv.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	var header map[string]int
-	var echoes []Echo
 	for {
 		cells, err := file.Read()
 		switch {

@@ -159,9 +159,11 @@ func RunJob(t testing.TB, c connectors.Connector, req *connectors.Request) []con
 	t.Helper()
 	runner, ok := c.(connectors.JobRunner)
 	require.True(t, ok)
-	handle, _, err := runner.UploadJob(t.Context(), req)
+	file, err := runner.PackJob(req)
 	require.NoError(t, err)
-	id, err := runner.StartJob(t.Context(), req, handle)
+	handle, _, err := runner.UploadJob(t.Context(), file)
+	require.NoError(t, err)
+	id, err := runner.StartJob(t.Context(), file, handle)
 	require.NoError(t, err)
 	for polls := 0; ; polls++ {
 		ended, err := runner.PollJob(t.Context(), id)
@@ -172,9 +174,18 @@ func RunJob(t testing.TB, c connectors.Connector, req *connectors.Request) []con
 		require.Less(t, polls, 1000, "the job never ends")
 		time.Sleep(time.Second)
 	}
-	results, err := runner.JobResults(t.Context(), req, id)
+	results, err := JobResults(t, c, req, id)
 	require.NoError(t, err)
 	return results
+}
+
+// JobResults returns what an ended job tells of a request's rows.
+func JobResults(t testing.TB, c connectors.Connector, req *connectors.Request, id string) ([]connectors.Result, error) {
+	report, err := c.(connectors.JobRunner).JobResults(t.Context(), id, len(req.Rows))
+	if err != nil {
+		return nil, err
+	}
+	return report(req)
 }
 
 // States lists the states of results.
