@@ -94,8 +94,7 @@ type Executor struct {
 
 	limit, inFlight, slotWaiters, jobs int
 	transfers, transferBytes           int           // of jobs being uploaded or collected
-	jobTurn                            chan struct{} // a lock on the content of jobPacking
-	jobPacking                         *packing
+	jobTurn                            chan struct{} // a lock that is held while a job's rows are in memory
 	// While relaying, the goroutine that holds mu will send the chunk in relay.
 	relaying      bool
 	relay         *chunk

@@ -33,10 +33,12 @@ func (e *Executor) freeze(c *chunk) {
 			continue
 		}
 		l.unlink(r)
-		f.rows = f.write(f.rows, r)
+		if f.rows = f.write(f.rows, r); f.count == 0 {
+			f.rows = slices.Grow(f.rows, (len(f.rows)+2)*len(c.rows))
+		}
 		f.count++
 	}
-	c.rows, f.rows = rest, slices.Clone(f.rows)
+	c.rows = rest
 	e.spooledRows -= f.count
 	e.frozen[c] = true
 }

@@ -30,9 +30,7 @@ func (e *Executor) runJob(c *chunk) {
 		}
 	}
 	e.locking(func() {
-		if e.jobs--; e.jobs == 0 {
-			e.jobPacking = nil
-		}
+		e.jobs--
 		e.thaw(c)
 		e.land(table, c)
 		e.answered(table, c, results, err)
@@ -54,25 +52,23 @@ func (e *Executor) transferring(c *chunk, transfer func() error) (err error) {
 	return err
 }
 
-// withRequest gives a job's request to use, which must not wait or keep it. A
-// request is several times the size of its file, so jobs take turns with one.
-func withRequest[T any](e *Executor, c *chunk, use func(*connectors.Request) (T, error)) (result T, err error) {
+// withRows gives a job's rows to use, which must not wait. They take several
+// times the memory of the job's file, so jobs take turns.
+func withRows[T any](e *Executor, c *chunk, use func(*connectors.JobRows) (T, error)) (result T, err error) {
 	e.jobTurn <- struct{}{}
 	defer func() { <-e.jobTurn }()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.thaw(c); e.jobPacking == nil {
-		e.jobPacking = new(packing)
-	}
-	p := e.jobPacking
-	if err = e.gatherForms(c, p); err == nil {
-		e.unlocked(func() { result, err = use(e.pack(c, p)) })
+	e.thaw(c)
+	var p packing
+	if err = e.gatherForms(c, &p); err == nil {
+		e.unlocked(func() { result, err = use(e.jobRowsOf(c, p.forms)) })
 	}
 	return result, err
 }
 
 func (e *Executor) startJob(runner connectors.JobRunner, c *chunk) error {
-	file, err := withRequest(e, c, runner.PackJob)
+	file, err := withRows(e, c, runner.PackJob)
 	if err != nil {
 		return err
 	}
@@ -142,7 +138,7 @@ func (e *Executor) finishJob(runner connectors.JobRunner, c *chunk) (results []c
 		return e.Call(e.ctx, func(ctx context.Context) error {
 			report, err := runner.JobResults(ctx, c.jobID, rows)
 			if err == nil {
-				results, err = withRequest(e, c, report)
+				results, err = withRows(e, c, report)
 			}
 			return err
 		})

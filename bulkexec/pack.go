@@ -47,3 +47,17 @@ func (e *Executor) pack(c *chunk, p *packing) *connectors.Request {
 	}
 	return &connectors.Request{Table: c.set.table, Op: c.set.op, Step: c.set.step, Key: c.key, Method: *c.method, Rows: p.rows}
 }
+
+// jobRowsOf is pack for a job.
+func (e *Executor) jobRowsOf(c *chunk, forms []form) *connectors.JobRows {
+	rows := &connectors.JobRows{Table: c.set.table, Op: c.set.op, Key: c.key, Count: len(forms)}
+	for i := range forms {
+		rows.Bytes += len(forms[i].values) + len(forms[i].id)
+	}
+	var last connectors.Row
+	rows.Row = func(i int) connectors.Row {
+		_, _, last, _, _ = e.request(c.rows[i], &forms[i], last)
+		return last
+	}
+	return rows
+}

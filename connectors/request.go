@@ -151,7 +151,7 @@ const (
 // given the rows.
 type JobRunner interface {
 	// PackJob lays rows out as a job's file. It makes no request.
-	PackJob(req *Request) (*JobFile, error)
+	PackJob(rows *JobRows) (*JobFile, error)
 	// UploadJob hands over the file, and returns a handle for StartJob. No row
 	// is written yet, so a failure can be retried. If the handle is also the
 	// job's id, isID is true and StartJob is safe to repeat.
@@ -165,7 +165,19 @@ type JobRunner interface {
 	JobResults(ctx context.Context, id string, rows int) (JobReport, error)
 }
 
-// JobFile is a Request as a job takes it.
+// JobRows is the Request of a job. It makes each row as it is asked for, and may
+// be used only during the call that it is given to.
+type JobRows struct {
+	Table *Table
+	Op    Op
+	Key   *Key
+	// Count is the number of rows, and Bytes about the size of a CSV file of them.
+	Count, Bytes int
+	// Row returns a row. The next call reuses its slices.
+	Row func(i int) Row
+}
+
+// JobFile holds rows as a job takes them.
 type JobFile struct {
 	Table *Table
 	Op    Op
@@ -177,4 +189,4 @@ type JobFile struct {
 
 // JobReport answers for each row of an ended job, as Send does, and makes no
 // request. The rows may be fewer than were uploaded, and in another order.
-type JobReport func(req *Request) ([]Result, error)
+type JobReport func(rows *JobRows) ([]Result, error)

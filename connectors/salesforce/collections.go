@@ -36,7 +36,7 @@ func (c *Connector) Send(ctx context.Context, req *connectors.Request) ([]connec
 	if len(results) != len(req.Rows) {
 		return nil, reply.Unusable(fmt.Sprintf("it has %d results for %d rows", len(results), len(req.Rows)))
 	}
-	markMissing(req, results)
+	markMissing(req.Op, req.Key, func(i int) connectors.Row { return req.Rows[i] }, results)
 	return results, nil
 }
 

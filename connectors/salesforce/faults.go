@@ -105,8 +105,8 @@ func refusal(errs []apiError) connectors.Result {
 // markMissing gives the kind NotFound to rows whose own record is not there. A
 // missing parent draws the same codes, at times with no field named, so a row
 // that sets a lookup counts only if the error names the id.
-func markMissing(req *connectors.Request, results []connectors.Result) {
-	if req.Key != nil || req.Op == connectors.Insert {
+func markMissing(op connectors.Op, key *connectors.Key, row func(int) connectors.Row, results []connectors.Result) {
+	if key != nil || op == connectors.Insert {
 		return
 	}
 	setsParent := func(f connectors.Field) bool { return f.Column.Type == connectors.Lookup && f.Value != connectors.Null }
@@ -116,7 +116,7 @@ func markMissing(req *connectors.Request, results []connectors.Result) {
 		}
 		switch f := r.Fault; f.Code {
 		case "INVALID_CROSS_REFERENCE_KEY", "ENTITY_IS_DELETED", "MALFORMED_ID":
-			if strings.EqualFold(f.Column, "Id") || (f.Column == "" && !slices.ContainsFunc(req.Rows[i].Fields, setsParent)) {
+			if strings.EqualFold(f.Column, "Id") || (f.Column == "" && !slices.ContainsFunc(row(i).Fields, setsParent)) {
 				f.Kind = connectors.NotFound
 			}
 		}

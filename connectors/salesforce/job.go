@@ -1,11 +1,9 @@
 package salesforce
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/crmbulk/crmbulk/connectors"
@@ -17,8 +15,8 @@ import (
 const nullCell = "#N/A"
 
 // PackJob implements connectors.JobRunner.
-func (*Connector) PackJob(req *connectors.Request) (*connectors.JobFile, error) {
-	file := jobrows.CSV(req, jobrows.Columns(req), func(c *connectors.Column, v connectors.Value) string {
+func (*Connector) PackJob(rows *connectors.JobRows) (*connectors.JobFile, error) {
+	file := jobrows.CSV(rows, jobrows.Columns(rows), func(c *connectors.Column, v connectors.Value) string {
 		if v == connectors.Null {
 			return nullCell
 		}
@@ -84,7 +82,7 @@ func (c *Connector) PollJob(ctx context.Context, id string) (ended bool, err err
 }
 
 // JobResults implements connectors.JobRunner.
-func (c *Connector) JobResults(ctx context.Context, id string, rows int) (connectors.JobReport, error) {
+func (c *Connector) JobResults(ctx context.Context, id string, count int) (connectors.JobReport, error) {
 	job, err := c.getJob(ctx, ingestJobs, id)
 	if err != nil {
 		return nil, err
@@ -92,55 +90,40 @@ func (c *Connector) JobResults(ctx context.Context, id string, rows int) (connec
 	if job.State != stateComplete && job.Processed == 0 && job.faultOfFile() {
 		return jobrows.Alike(job.unprocessed()), nil
 	}
-	files := []resultFile{
-		{set: connectors.SucceededRows, lines: job.Processed - job.Failed, judge: succeeded},
-		{set: connectors.FailedRows, lines: job.Failed, judge: c.failed},
-		{set: connectors.UnprocessedRows, judge: func(jobrows.Line) connectors.Result { return job.unprocessed() }},
-	}
-	if job.State == stateComplete && job.Processed >= int64(rows) {
-		files = slices.DeleteFunc(files, func(f resultFile) bool { return f.lines == 0 })
-	}
-	for i := range files {
-		f := &files[i]
-		if job.State != stateComplete {
-			f.lines = 0
+	var files []jobrows.File
+	var reply *httpapi.Reply
+	for _, listed := range []struct {
+		set   connectors.RowSet
+		lines int64
+		judge func(jobrows.Line) connectors.Result
+	}{
+		{connectors.SucceededRows, job.Processed - job.Failed, succeeded},
+		{connectors.FailedRows, job.Failed, c.failed},
+		{connectors.UnprocessedRows, 0, func(jobrows.Line) connectors.Result { return job.unprocessed() }},
+	} {
+		file := jobrows.File{Name: string(listed.set) + " rows", Judge: listed.judge}
+		if job.State == stateComplete {
+			if file.Lines = listed.lines; file.Lines == 0 && job.Processed >= int64(count) {
+				continue
+			}
 		}
-		f.reply, err = c.download(ctx, c.jobURL(ingestJobs, id)+resultFiles[f.set], func(body io.Reader) (err error) {
-			f.text, err = io.ReadAll(body)
+		reply, err = c.download(ctx, c.jobURL(ingestJobs, id)+resultFiles[listed.set], func(body io.Reader) (err error) {
+			file.Text, err = io.ReadAll(body)
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
+		files = append(files, file)
 	}
-	return func(req *connectors.Request) ([]connectors.Result, error) { return trace(req, files) }, nil
-}
-
-// resultFile is one of the files in which a job lists its rows.
-type resultFile struct {
-	set connectors.RowSet
-	// lines is the fewest that it may have.
-	lines int64
-	judge func(jobrows.Line) connectors.Result
-	reply *httpapi.Reply
-	text  []byte
-}
-
-func trace(req *connectors.Request, files []resultFile) ([]connectors.Result, error) {
-	echoes := make([]jobrows.Echo, 0, len(req.Rows))
-	for _, f := range files {
-		before := len(echoes)
-		var err error
-		if echoes, err = jobrows.Read(echoes, bytes.NewReader(f.text), f.judge); err != nil {
-			return nil, f.reply.Unusable("the job's file of " + string(f.set) + " rows is not CSV: " + err.Error())
+	return func(rows *connectors.JobRows) ([]connectors.Result, error) {
+		results, err := jobrows.Trace(rows, files, echoedValue)
+		if err != nil {
+			return nil, reply.Unusable(err.Error())
 		}
-		if int64(len(echoes)-before) < f.lines {
-			return nil, f.reply.Unusable("the job's file of " + string(f.set) + " rows is cut short")
-		}
-	}
-	results := jobrows.Trace(req, echoes, echoedValue)
-	markMissing(req, results)
-	return results, nil
+		markMissing(rows.Op, rows.Key, rows.Row, results)
+		return results, nil
+	}, nil
 }
 
 func succeeded(line jobrows.Line) connectors.Result {

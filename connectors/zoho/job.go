@@ -19,8 +19,8 @@ import (
 const jobFileName = "rows.csv"
 
 // PackJob implements connectors.JobRunner.
-func (*Connector) PackJob(req *connectors.Request) (*connectors.JobFile, error) {
-	file := jobrows.CSV(req, jobLayout(req), cell)
+func (*Connector) PackJob(rows *connectors.JobRows) (*connectors.JobFile, error) {
+	file := jobrows.CSV(rows, jobLayout(rows), cell)
 	if len(file.Data) > jobBytes || len(file.Columns) > jobColumns {
 		return nil, connectors.Faultf(connectors.TooBig, connectors.CodeTooLong, "a job takes at most %d MB and %d columns", jobBytes/1_000_000, jobColumns)
 	}
@@ -51,10 +51,10 @@ func (c *Connector) UploadJob(ctx context.Context, file *connectors.JobFile) (ha
 
 // jobLayout orders the file's columns. The results echo only the first three,
 // so for an insert those are the ones that best tell the rows apart.
-func jobLayout(req *connectors.Request) []*connectors.Column {
-	columns := jobrows.Columns(req)
-	if req.Op == connectors.Insert {
-		jobrows.TellingFirst(req, columns, 3)
+func jobLayout(rows *connectors.JobRows) []*connectors.Column {
+	columns := jobrows.Columns(rows)
+	if rows.Op == connectors.Insert {
+		jobrows.TellingFirst(rows, columns, 3)
 	}
 	return columns
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -56,12 +57,16 @@ func (c *Connector) JobResults(ctx context.Context, id string, _ int) (connector
 	if err != nil {
 		return nil, err
 	}
-	return func(req *connectors.Request) ([]connectors.Result, error) {
-		echoes, err := readResults(reply.Body)
+	return func(rows *connectors.JobRows) ([]connectors.Result, error) {
+		text, err := unzipResults(reply.Body)
 		if err != nil {
 			return nil, reply.Unusable("it is not a job's zipped results: " + err.Error())
 		}
-		return jobrows.Trace(req, echoes, echoedValue), nil
+		results, err := jobrows.Trace(rows, []jobrows.File{{Name: "results", Text: text, Judge: judge}}, echoedValue)
+		if err != nil {
+			return nil, reply.Unusable(err.Error())
+		}
+		return results, nil
 	}, nil
 }
 
@@ -93,7 +98,7 @@ func (j *jobInfo) withoutResults(id string) connectors.Result {
 	return connectors.Result{Fault: f}
 }
 
-func readResults(zipped []byte) ([]jobrows.Echo, error) {
+func unzipResults(zipped []byte) ([]byte, error) {
 	archive, err := zip.NewReader(bytes.NewReader(zipped), int64(len(zipped)))
 	if err != nil {
 		return nil, err
@@ -107,7 +112,7 @@ func readResults(zipped []byte) ([]jobrows.Echo, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return jobrows.Read(nil, file, judge)
+	return io.ReadAll(file)
 }
 
 // judge reads a line's outcome. Its errors look like CODE-Field,Field:CODE-Field.

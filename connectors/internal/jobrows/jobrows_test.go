@@ -1,7 +1,6 @@
 package jobrows_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,7 +11,7 @@ import (
 	"github.com/crmbulk/crmbulk/connectors/internal/wiretest"
 )
 
-func insert(t *testing.T, rows ...[]string) *connectors.Request {
+func insert(t *testing.T, rows ...[]string) *connectors.JobRows {
 	id, ref := &connectors.Column{Name: "Id", Type: connectors.ID}, &connectors.Column{Name: "Ref"}
 	table := &connectors.Table{
 		ID:      id,
@@ -23,7 +22,7 @@ func insert(t *testing.T, rows ...[]string) *connectors.Request {
 	for _, pairs := range rows {
 		req.Rows = append(req.Rows, wiretest.Row(t, table, pairs...))
 	}
-	return req
+	return wiretest.JobRows(req)
 }
 
 func TestCSVTellsNullFromUnset(t *testing.T) {
@@ -46,6 +45,22 @@ func TestTellingFirst(t *testing.T) {
 	assert.Equal(t, []string{"City", "Name", "Worth"}, connectors.Names(columns))
 }
 
+func judge(l jobrows.Line) connectors.Result {
+	return connectors.Result{State: connectors.Applied, ID: l.Cell("R")}
+}
+
+func parse(c *connectors.Column, cell string) connectors.Value {
+	v, _ := c.Canonical(cell)
+	return v
+}
+
+func TestAResultFileMustBeWhole(t *testing.T) {
+	for text, want := range map[string]string{"R,Ref\n1,a\n": "is cut short", "R,Ref\n1,a\n2,\"b": "is not CSV"} {
+		_, err := jobrows.Trace(insert(t, []string{"Ref", "a"}), []jobrows.File{{Name: "results", Text: []byte(text), Lines: 2, Judge: judge}}, parse)
+		assert.ErrorContains(t, err, "the job's file of results "+want)
+	}
+}
+
 func TestTrace(t *testing.T) {
 	for name, c := range map[string]struct {
 		rows [][]string
@@ -57,6 +72,8 @@ func TestTrace(t *testing.T) {
 			[][]string{{"Ref", "a", "Name", "x"}, {"Ref", "b", "Name", "y"}}, "\ufeffR,Ref,Name\n2,b,Y!\n1,a,X!\n", []string{"1", "2"}},
 		"by the other values where a unique one repeats": {
 			[][]string{{"Ref", "a", "Name", "x"}, {"Ref", "a", "Name", "y"}}, "R,Ref,Name\n2,a,y\n1,a,x\n", []string{"1", "2"}},
+		"by the other values where two lines have the unique one": {
+			[][]string{{"Ref", "a", "Name", "x"}, {"Ref", "b", "Name", "x"}}, "R,Ref,Name\n9,a,y\n2,b,x\n1,a,x\n8,b,x\n", []string{"1", ""}},
 		"numbers that passed through a float": {
 			[][]string{{"Worth", "25000000"}, {"Worth", "1234567890123456.78"}}, "R,Worth\n2,1.2345678901234568E15\n1,2.5E7\n", []string{"1", "2"}},
 		"numbers that a float cannot tell apart": {
@@ -76,14 +93,8 @@ func TestTrace(t *testing.T) {
 		"no results": {[][]string{{"Name", "x"}}, "", []string{""}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			echoes, err := jobrows.Read(nil, strings.NewReader(c.file), func(l jobrows.Line) connectors.Result {
-				return connectors.Result{State: connectors.Applied, ID: l.Cell("R")}
-			})
+			results, err := jobrows.Trace(insert(t, c.rows...), []jobrows.File{{Text: []byte(c.file), Judge: judge}}, parse)
 			require.NoError(t, err)
-			results := jobrows.Trace(insert(t, c.rows...), echoes, func(c *connectors.Column, cell string) connectors.Value {
-				v, _ := c.Canonical(cell)
-				return v
-			})
 			for i, want := range c.want {
 				assert.Equal(t, want, results[i].ID)
 				assert.Equal(t, want == "", results[i].State == connectors.InDoubt)

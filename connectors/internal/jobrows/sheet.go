@@ -1,4 +1,4 @@
-// Package jobrows lays a request's rows out as the CSV file of a job, and
+// Package jobrows lays rows out as the CSV file of a job, and
 // traces the lines of the job's result files back to those rows.
 package jobrows
 
@@ -10,42 +10,44 @@ import (
 )
 
 // naming returns the columns by which the rows name their records.
-func naming(req *connectors.Request) []*connectors.Column {
+func naming(rows *connectors.JobRows) []*connectors.Column {
 	switch {
-	case req.Key != nil:
-		return req.Key.Columns
-	case req.Op == connectors.Insert:
+	case rows.Key != nil:
+		return rows.Key.Columns
+	case rows.Op == connectors.Insert:
 		return nil
 	}
-	return []*connectors.Column{req.Table.ID}
+	return []*connectors.Column{rows.Table.ID}
 }
 
 // Columns lists the id or key that names the records, and then every column
 // that a row sets.
-func Columns(req *connectors.Request) []*connectors.Column {
-	columns := slices.Clone(naming(req))
+func Columns(rows *connectors.JobRows) []*connectors.Column {
+	columns := slices.Clone(naming(rows))
 	seen := map[*connectors.Column]bool{}
-	var previous []connectors.Field
-	for _, row := range req.Rows {
-		for i, f := range row.Fields {
+	var usual []*connectors.Column
+	for r := range rows.Count {
+		for i, f := range rows.Row(r).Fields {
 			// Most rows set the same columns as the one before.
-			if (i >= len(previous) || previous[i].Column != f.Column) && !seen[f.Column] {
+			if i < len(usual) && usual[i] == f.Column {
+				continue
+			}
+			if usual = append(usual[:i], f.Column); !seen[f.Column] {
 				seen[f.Column] = true
 				columns = append(columns, f.Column)
 			}
 		}
-		previous = row.Fields
 	}
 	return columns
 }
 
 // Value returns what the row gives a column, and whether it gives anything.
-func Value(req *connectors.Request, row *connectors.Row, c *connectors.Column) (v connectors.Value, set bool) {
-	if c == req.Table.ID {
+func Value(rows *connectors.JobRows, row *connectors.Row, c *connectors.Column) (v connectors.Value, set bool) {
+	if c == rows.Table.ID {
 		return connectors.Value(row.ID), row.ID != ""
 	}
-	if req.Key != nil {
-		if i := slices.Index(req.Key.Columns, c); i >= 0 {
+	if rows.Key != nil {
+		if i := slices.Index(rows.Key.Columns, c); i >= 0 {
 			return row.Key[i], true
 		}
 	}
@@ -59,19 +61,20 @@ func Value(req *connectors.Request, row *connectors.Row, c *connectors.Column) (
 
 // TellingFirst moves to the front up to n columns whose values together best
 // tell the rows apart. The same rows always give the same order.
-func TellingFirst(req *connectors.Request, columns []*connectors.Column, n int) {
+func TellingFirst(rows *connectors.JobRows, columns []*connectors.Column, n int) {
 	type mark struct {
 		class int
 		value connectors.Value
 	}
 	// Rows of one class are alike in the columns chosen so far.
-	classes := make([]int, len(req.Rows))
-	seen := make(map[mark]int, len(req.Rows))
+	classes := make([]int, rows.Count)
+	seen := make(map[mark]int, rows.Count)
 	refine := func(c *connectors.Column) (refined []int, count int) {
 		clear(seen)
 		refined = make([]int, len(classes))
 		for r, class := range classes {
-			v, _ := Value(req, &req.Rows[r], c)
+			row := rows.Row(r)
+			v, _ := Value(rows, &row, c)
 			number, ok := seen[mark{class, v}]
 			if !ok {
 				number = len(seen)
@@ -98,18 +101,12 @@ type Spelling func(*connectors.Column, connectors.Value) string
 // CSV writes the rows under a header of column names, with commas and LF. The
 // cell of a column that a row does not set is empty. Every cell is quoted, so
 // that no service takes its text for a delimiter or its line for a blank one.
-func CSV(req *connectors.Request, columns []*connectors.Column, spell Spelling) *connectors.JobFile {
-	header, size := strings.Join(connectors.Names(columns), ","), 0
-	for _, row := range req.Rows {
-		size += len(row.ID) + 4*len(columns)
-		for _, f := range row.Fields {
-			size += len(f.Value)
-		}
-	}
-	b := append(make([]byte, 0, len(header)+size+size/8), header...)
-	named := len(naming(req))
-	for r := range req.Rows {
-		row, before := &req.Rows[r], byte('\n')
+func CSV(rows *connectors.JobRows, columns []*connectors.Column, spell Spelling) *connectors.JobFile {
+	header := strings.Join(connectors.Names(columns), ",")
+	b := append(make([]byte, 0, len(header)+rows.Bytes), header...)
+	named := len(naming(rows))
+	for r := range rows.Count {
+		row, before := rows.Row(r), byte('\n')
 		for i, c := range columns {
 			b, before = append(b, before, '"'), ','
 			var v connectors.Value
@@ -118,7 +115,7 @@ func CSV(req *connectors.Request, columns []*connectors.Column, spell Spelling) 
 			if i -= named; i >= 0 && i < len(row.Fields) && row.Fields[i].Column == c {
 				v = row.Fields[i].Value
 			} else {
-				v, set = Value(req, row, c)
+				v, set = Value(rows, &row, c)
 			}
 			if set {
 				b = appendCell(b, spell(c, v))
@@ -126,7 +123,7 @@ func CSV(req *connectors.Request, columns []*connectors.Column, spell Spelling) 
 			b = append(b, '"')
 		}
 	}
-	return &connectors.JobFile{Table: req.Table, Op: req.Op, Key: req.Key, Columns: columns, Data: append(b, '\n')}
+	return &connectors.JobFile{Table: rows.Table, Op: rows.Op, Key: rows.Key, Columns: columns, Data: append(b, '\n')}
 }
 
 func appendCell(b []byte, text string) []byte {
@@ -138,7 +135,7 @@ func appendCell(b []byte, text string) []byte {
 
 // Alike is the report of a job that tells the same of every row.
 func Alike(result connectors.Result) connectors.JobReport {
-	return func(req *connectors.Request) ([]connectors.Result, error) {
-		return slices.Repeat([]connectors.Result{result}, len(req.Rows)), nil
+	return func(rows *connectors.JobRows) ([]connectors.Result, error) {
+		return slices.Repeat([]connectors.Result{result}, rows.Count), nil
 	}
 }

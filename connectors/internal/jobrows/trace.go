@@ -1,15 +1,8 @@
 package jobrows
 
 import (
-	"encoding/csv"
-	"errors"
-	"io"
 	"slices"
 	"strconv"
-	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/crmbulk/crmbulk/connectors"
 )
@@ -17,110 +10,33 @@ import (
 // CodeUntraced marks a row that no line of a job's results can be tied to.
 const CodeUntraced = "UNTRACED"
 
-// Line is a line of a result file.
-type Line struct {
-	// header maps the file's column names to their places. Case matters: a
-	// field Status may stand beside the job's own STATUS.
-	header map[string]int
-	cells  []string
-}
-
-// Cell returns the line's cell under a name, if there is one.
-func (l Line) Cell(name string) string {
-	if i, ok := l.header[name]; ok {
-		return l.cells[i]
-	}
-	return ""
-}
-
-// CellInAnyCase is Cell for a column of the job's own whose letter case is not
-// known. The name as given comes first, and then the last column that is like it.
-func (l Line) CellInAnyCase(name string) string {
-	place, exact := l.header[name]
-	if exact {
-		return l.cells[place]
-	}
-	cell := ""
-	for other, i := range l.header {
-		if i >= place && strings.EqualFold(other, name) {
-			place, cell = i, l.cells[i]
-		}
-	}
-	return cell
-}
-
-// Echo is what a job tells of one row: its outcome, and some of its values,
-// perhaps spelt another way.
-type Echo struct {
-	Line
-	Result connectors.Result
-}
-
-// Read appends the lines of a result file, which may be empty.
-func Read(echoes []Echo, r io.Reader, judge func(Line) connectors.Result) ([]Echo, error) {
-	file := csv.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	var header map[string]int
-	for {
-		cells, err := file.Read()
-		switch {
-		case errors.Is(err, io.EOF):
-			return echoes, nil
-		case err != nil:
-			return nil, err
-		case header == nil:
-			header = make(map[string]int, len(cells))
-			for i, name := range cells {
-				header[name] = i
-			}
-		default:
-			line := Line{header, cells}
-			echoes = append(echoes, Echo{line, judge(line)})
-		}
-	}
-}
-
-// Trace answers for each row of req. Results come in any order, without row
-// numbers, and perhaps for rows that req no longer holds. So a row is matched
-// by its id, key or unique values, or failing that by all that is echoed of it.
+// Trace answers for each row. Results come in any order, without row numbers,
+// and perhaps for rows that are no longer asked about. So a row is matched by its
+// id, key or unique values, or failing that by all that is echoed of it.
 // Identical rows take one result each. Any other row that could be mistaken
 // for another is InDoubt. parse turns an echoed cell into a value.
-func Trace(req *connectors.Request, echoes []Echo, parse func(*connectors.Column, string) connectors.Value) []connectors.Result {
-	t := tracer{req: req, echoes: echoes, parse: parse, results: make([]connectors.Result, len(req.Rows))}
-	untraced := connectors.Faultf(connectors.Lost, CodeUntraced, "the job's results do not tell what became of this row")
-	var all group
-	for i := range t.results {
-		t.results[i].Fault = untraced
-		all.rows = append(all.rows, i)
-	}
-	if len(echoes) == 0 {
-		return t.results
-	}
-	for i := range echoes {
-		all.echoes = append(all.echoes, i)
-	}
-
-	var echoed, telling []*connectors.Column
-	for _, c := range req.Table.Columns {
-		// A column that these rows do not set may still tell them from others of the job.
-		if _, ok := echoes[0].header[c.Name]; ok {
-			echoed = append(echoed, c)
-			if slices.Contains(naming(req), c) || (req.Op == connectors.Insert && IsUniqueText(req.Table, c)) {
-				telling = append(telling, c)
+func Trace(rows *connectors.JobRows, files []File, parse func(*connectors.Column, string) connectors.Value) ([]connectors.Result, error) {
+	untraced := connectors.Result{Fault: connectors.Faultf(connectors.Lost, CodeUntraced, "the job's results do not tell what became of this row")}
+	t := tracer{rows: rows, parse: parse, results: slices.Repeat([]connectors.Result{untraced}, rows.Count)}
+	ambiguous := false
+	for _, f := range files {
+		err := f.each(func(line Line) {
+			if tally := t.tallyOf(line); tally != nil {
+				if tally.lines++; tally.plain() {
+					t.results[tally.row] = f.Judge(line)
+				} else {
+					t.results[tally.row], ambiguous = untraced, true
+				}
 			}
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
-	for form, g := range t.split(all, telling) {
-		if form != "" && len(g.rows) == 1 && len(g.echoes) == 1 {
-			t.assign(g)
-			continue
-		}
-		for _, g := range t.split(*g, echoed) {
-			if len(g.echoes) <= len(g.rows) && t.identical(g.rows) {
-				t.assign(g)
-			}
-		}
+	if ambiguous {
+		t.compareWhole(files)
 	}
-	return t.results
+	return t.results, nil
 }
 
 // IsUniqueText reports whether c holds text that no two records may share.
@@ -131,43 +47,115 @@ func IsUniqueText(t *connectors.Table, c *connectors.Column) bool {
 }
 
 type tracer struct {
-	req     *connectors.Request
-	echoes  []Echo
+	rows    *connectors.JobRows
 	parse   func(*connectors.Column, string) connectors.Value
 	results []connectors.Result
+	// echoed are the columns that the results have, and telling those of them
+	// that name a record. A column that these rows do not set may still tell them
+	// from others of the job.
+	echoed, telling []*connectors.Column
+	// tallies are found by the form of the telling values.
+	tallies []tally
+	byForm  map[string]int
+	form    []byte
 }
 
-// group holds the indexes of rows and of echoes that look alike.
-type group struct{ rows, echoes []int }
+// tally counts the rows and the lines that have the same telling values.
+type tally struct {
+	row         int // the first of them
+	rows, lines int
+	nameless    bool
+}
 
-// split divides a group by the values of some columns. It drops the echoes
-// that look like no row.
-func (t *tracer) split(g group, columns []*connectors.Column) map[string]*group {
-	groups := make(map[string]*group, len(g.rows))
-	var form []byte
-	for _, r := range g.rows {
-		form = form[:0]
-		for i, c := range columns {
-			v, _ := Value(t.req, &t.req.Rows[r], c)
-			form = appendForm(form, i, c, v)
-		}
-		alike := groups[string(form)]
-		if alike == nil {
-			alike = &group{}
-			groups[string(form)] = alike
-		}
-		alike.rows = append(alike.rows, r)
+// plain reports whether one line is surely that of one row.
+func (t *tally) plain() bool { return t.rows == 1 && t.lines == 1 && !t.nameless }
+
+// tallyOf returns a line's tally, or nil if it looks like no row.
+func (t *tracer) tallyOf(line Line) *tally {
+	if t.byForm == nil {
+		t.index(line)
 	}
-	for _, e := range g.echoes {
-		form = form[:0]
-		for i, c := range columns {
-			form = appendForm(form, i, c, t.parse(c, t.echoes[e].Cell(c.Name)))
-		}
-		if alike := groups[string(form)]; alike != nil {
-			alike.echoes = append(alike.echoes, e)
+	if i, ok := t.byForm[string(t.lineForm(line, t.telling))]; ok {
+		return &t.tallies[i]
+	}
+	return nil
+}
+
+// index tallies the rows by the columns that the first line has.
+func (t *tracer) index(first Line) {
+	table := t.rows.Table
+	for _, c := range table.Columns {
+		if _, ok := first.header[c.Name]; ok {
+			t.echoed = append(t.echoed, c)
+			if slices.Contains(naming(t.rows), c) || (t.rows.Op == connectors.Insert && IsUniqueText(table, c)) {
+				t.telling = append(t.telling, c)
+			}
 		}
 	}
-	return groups
+	t.byForm, t.tallies = make(map[string]int, t.rows.Count), make([]tally, 0, t.rows.Count)
+	for r := range t.rows.Count {
+		form := t.rowForm(t.rows.Row(r), t.telling)
+		i, ok := t.byForm[string(form)]
+		if !ok {
+			i, t.tallies = len(t.tallies), append(t.tallies, tally{row: r, nameless: len(form) == 0})
+			t.byForm[string(form)] = i
+		}
+		t.tallies[i].rows++
+	}
+}
+
+// compareWhole matches the rows that their telling values did not, by all that
+// is echoed of them.
+func (t *tracer) compareWhole(files []File) {
+	type alike struct {
+		rows    []int
+		results []connectors.Result
+	}
+	groups := map[string]*alike{}
+	for r := range t.rows.Count {
+		row := t.rows.Row(r)
+		if t.tallies[t.byForm[string(t.rowForm(row, t.telling))]].plain() {
+			continue
+		}
+		form := string(t.rowForm(row, t.echoed))
+		if groups[form] == nil {
+			groups[form] = &alike{}
+		}
+		groups[form].rows = append(groups[form].rows, r)
+	}
+	for _, f := range files {
+		_ = f.each(func(line Line) { // it has been read before
+			if g := groups[string(t.lineForm(line, t.echoed))]; g != nil {
+				g.results = append(g.results, f.Judge(line))
+			}
+		})
+	}
+	for _, g := range groups {
+		if len(g.results) <= len(g.rows) && t.identical(g.rows) {
+			for i, result := range g.results {
+				t.results[g.rows[i]] = result
+			}
+		}
+	}
+}
+
+// rowForm and lineForm are equal where a line may echo a row. Each call reuses
+// the memory of the last.
+func (t *tracer) rowForm(row connectors.Row, columns []*connectors.Column) []byte {
+	t.form = t.form[:0]
+	for i, c := range columns {
+		v, _ := Value(t.rows, &row, c)
+		t.form = appendForm(t.form, i, c, v)
+	}
+	return t.form
+}
+
+func (t *tracer) lineForm(line Line, columns []*connectors.Column) []byte {
+	t.form = t.form[:0]
+	for i, c := range columns {
+		t.form = appendForm(t.form, i, c, t.parse(c, line.Cell(c.Name)))
+	}
+	return t.form
 }
 
 // appendForm appends what is left of a value after any echo: a number may have
@@ -190,23 +178,18 @@ func appendForm(form []byte, place int, c *connectors.Column, v connectors.Value
 // identical reports whether the rows would leave the same records behind, so
 // that it does not matter which takes which result.
 func (t *tracer) identical(rows []int) bool {
-	first := &t.req.Rows[rows[0]]
+	first := t.rows.Row(rows[0])
+	first.Key, first.Fields = slices.Clone(first.Key), slices.Clone(first.Fields)
 	for _, r := range rows[1:] {
-		row := &t.req.Rows[r]
+		row := t.rows.Row(r)
 		if row.ID != first.ID || !slices.Equal(row.Key, first.Key) || len(row.Fields) != len(first.Fields) {
 			return false
 		}
 		for _, f := range row.Fields {
-			if v, set := Value(t.req, first, f.Column); !set || f.Column.Comparable(v) != f.Column.Comparable(f.Value) {
+			if v, set := Value(t.rows, &first, f.Column); !set || f.Column.Comparable(v) != f.Column.Comparable(f.Value) {
 				return false
 			}
 		}
 	}
 	return true
-}
-
-func (t *tracer) assign(g *group) {
-	for i, e := range g.echoes {
-		t.results[g.rows[i]] = t.echoes[e].Result
-	}
 }

@@ -159,7 +159,7 @@ func RunJob(t testing.TB, c connectors.Connector, req *connectors.Request) []con
 	t.Helper()
 	runner, ok := c.(connectors.JobRunner)
 	require.True(t, ok)
-	file, err := runner.PackJob(req)
+	file, err := runner.PackJob(JobRows(req))
 	require.NoError(t, err)
 	handle, _, err := runner.UploadJob(t.Context(), file)
 	require.NoError(t, err)
@@ -179,13 +179,23 @@ func RunJob(t testing.TB, c connectors.Connector, req *connectors.Request) []con
 	return results
 }
 
+// JobRows gives a request's rows as the executor does, each in the memory of the last.
+func JobRows(req *connectors.Request) *connectors.JobRows {
+	var last connectors.Row
+	return &connectors.JobRows{Table: req.Table, Op: req.Op, Key: req.Key, Count: len(req.Rows), Row: func(i int) connectors.Row {
+		row := req.Rows[i]
+		last = connectors.Row{ID: row.ID, Key: append(last.Key[:0], row.Key...), Fields: append(last.Fields[:0], row.Fields...)}
+		return last
+	}}
+}
+
 // JobResults returns what an ended job tells of a request's rows.
 func JobResults(t testing.TB, c connectors.Connector, req *connectors.Request, id string) ([]connectors.Result, error) {
 	report, err := c.(connectors.JobRunner).JobResults(t.Context(), id, len(req.Rows))
 	if err != nil {
 		return nil, err
 	}
-	return report(req)
+	return report(JobRows(req))
 }
 
 // States lists the states of results.
