@@ -20,6 +20,7 @@
 //	reply.go    act on the answer; retry.go and clash.go send rows again
 //	doubt.go    after a lost reply, look for rows by key (readback.go) or by values (keyless.go)
 //	settle.go   give the outcome (outcome.go), free the row's memory and keys
+//	deliver.go  pass it to the journal and the callbacks
 //
 // Before any row, prepare.go and names.go turn a Write into a Plan (plan.go),
 // and keys.go and footprint.go work out which names its rows will claim. Row.go

@@ -26,7 +26,8 @@ type Journal interface {
 	// with a Ref of its own.
 	Recall(marks []Mark) ([]Entry, error)
 	// Note stores entries, each replacing what the journal knew under its Ref,
-	// and how far the ordered rows have got. All are durable when it returns.
+	// and how far the ordered rows have got. All are durable when it returns,
+	// and it keeps none.
 	Note(entries []Entry, reached Extent) error
 	// WrittenSince lists the ids of a table's records that the load, in any
 	// run, noted as written at or after t.

@@ -59,7 +59,7 @@ type Load struct {
 	strikes             int // the failed rows that count against MaxErrors
 	outbox, spareOutbox []Outcome
 	delivering          bool
-	posted, delivered   int64 // outcomes put in the outbox, and passed on
+	posted, delivered   int64 // outcomes for the journal or a callback
 	callbacks           int   // of BeforeChange, under way
 
 	cause    error // why the load stopped
@@ -171,7 +171,7 @@ func (l *Load) full(size int32) bool {
 }
 
 func (l *Load) hasRoom(r *row) bool {
-	if len(l.outbox) >= maxMemoryRows || l.resume.replaying() {
+	if l.behind() || l.resume.replaying() {
 		return false
 	}
 	return !l.full(r.size) || len(l.flushes) == 0 && l.e.hasRoom()

@@ -7,6 +7,9 @@ import (
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
+// maxSpareNotes is the most notes whose memory is kept for the next.
+const maxSpareNotes = 2048
+
 // note adds a row's new state to those that the journal has yet to store.
 func (l *Load) note(r *row, state EntryState) *Entry {
 	if l.opts.Journal == nil {
@@ -102,9 +105,13 @@ func (l *Load) writeNotes() {
 		return
 	}
 	err := l.withJournalTurn(func() (err error) {
-		notes, reached := l.resume.notes, l.resume.reached
-		if l.resume.notes = nil; len(notes) > 0 {
+		s := &l.resume
+		if notes, reached := s.notes, s.reached; len(notes) > 0 {
+			s.notes, s.spareNotes = s.spareNotes, nil
 			l.e.unlocked(func() { err = l.opts.Journal.Note(notes, reached) })
+			if cap(notes) <= maxSpareNotes {
+				s.spareNotes = notes[:0]
+			}
 		}
 		return err
 	})

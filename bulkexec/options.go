@@ -107,10 +107,6 @@ type LoadOptions struct {
 	Journal Journal
 }
 
-func (o *LoadOptions) wants(p *Plan, s Status) bool {
-	return o.OnOutcome != nil && (!o.Terse || !s.Done() || len(p.Returning) > 0)
-}
-
 // Snapshot holds the values that an update is about to replace.
 type Snapshot struct {
 	Row     int64

@@ -30,9 +30,9 @@ type resumption struct {
 	lostRows bool
 	lostAt   time.Time
 
-	notes  []Entry
-	noting chan struct{} // a lock that is held while notes are written
-	broken error
+	notes, spareNotes []Entry
+	noting            chan struct{} // a lock that is held while notes are written
+	broken            error
 }
 
 func (s *resumption) open(j Journal) {
@@ -83,7 +83,7 @@ func (l *Load) decide(continues bool) {
 // room for it.
 func (l *Load) replay() bool {
 	e, s := l.e, &l.resume
-	if len(l.outbox) >= maxMemoryRows || l.cause == nil && (len(l.flushes) > 0 || !e.hasRoom()) {
+	if l.behind() || l.cause == nil && (len(l.flushes) > 0 || !e.hasRoom()) {
 		return false
 	}
 	for n := 0; len(s.held) > 0 && n < e.opts.FlushRows; n++ {

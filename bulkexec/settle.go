@@ -1,7 +1,6 @@
 package bulkexec
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -125,9 +124,7 @@ func (l *Load) report(r *row, status Status, f *connectors.Fault) {
 	}
 	l.counts.add(&o)
 	entry := l.noteOutcome(r, &o)
-	if l.opts.OnProgress != nil || l.opts.Journal != nil || l.opts.wants(r.plan, status) {
-		l.post(o)
-	}
+	l.post(r, &o)
 	if l.flushers > 0 && (r.prev == nil || l.first == nil) {
 		l.changed.Broadcast()
 	}
@@ -205,51 +202,6 @@ func (l *Load) remember(r *row, f failure) {
 			l.failed[c.Name] = f
 		}
 	}
-}
-
-func (l *Load) post(o Outcome) {
-	l.outbox, l.posted = append(l.outbox, o), l.posted+1
-	if !l.delivering {
-		l.delivering = true
-		l.e.spawn(l.deliver)
-	}
-}
-
-// awaitDelivery waits for the callbacks to have had the outcomes so far.
-func (l *Load) awaitDelivery(ctx context.Context) error {
-	posted := l.posted
-	return await(ctx, &l.changed, func() bool { return l.delivered >= posted })
-}
-
-// deliver passes outcomes to the journal and the callbacks.
-func (l *Load) deliver() {
-	e := l.e
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for len(l.outbox) > 0 {
-		outcomes := l.outbox
-		l.outbox = l.spareOutbox
-		progress := l.progress()
-		e.pump() // the outbox has room again
-		l.writeNotes()
-		e.unlocked(func() {
-			l.callbackMu <- struct{}{}
-			defer func() { <-l.callbackMu }()
-			if l.opts.OnOutcome != nil {
-				for _, o := range outcomes {
-					l.opts.OnOutcome(o)
-				}
-			}
-			if l.opts.OnProgress != nil {
-				l.opts.OnProgress(progress)
-			}
-		})
-		l.delivered += int64(len(outcomes))
-		clear(outcomes)
-		l.spareOutbox = outcomes[:0]
-		l.changed.Broadcast()
-	}
-	l.delivering = false
 }
 
 // stop ends the load for every row that is not in a request.
