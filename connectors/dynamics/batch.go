@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"mime"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -104,10 +105,13 @@ func (p part) reply(outer *httpapi.Reply) *httpapi.Reply {
 // header it reports the same io.EOF as for a whole one.
 func parseBatch(contentType string, body []byte) (parts []part, whole bool) {
 	sections, whole := split(contentType, body)
+	parts = slices.Grow(parts, len(sections))
 	for _, section := range sections {
 		head, content := cutHead(section)
-		if nested, closed := split(headerValue(head, "Content-Type"), content); closed && len(nested) == 1 {
-			_, content = cutHead(nested[0])
+		if !bytes.HasPrefix(content, []byte("HTTP/")) { // a changeset
+			if nested, closed := split(headerValue(head, "Content-Type"), content); closed && len(nested) == 1 {
+				_, content = cutHead(nested[0])
+			}
 		}
 		p, ok := parsePart(content)
 		if !ok {

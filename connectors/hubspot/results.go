@@ -49,42 +49,64 @@ func refused(fault *connectors.Fault) connectors.Result {
 	return connectors.Result{State: connectors.Refused, Fault: fault}
 }
 
-// match gives each row the result or error that names it. A row that none
-// names stays in doubt.
-func (c *connector) match(ctx context.Context, req *connectors.Request, reply *httpapi.Reply) ([]connectors.Result, error) {
-	results := make([]connectors.Result, len(req.Rows))
-	var strays []written
-	var problems []problem
-	place := func(w written) {
-		if w.row < 0 {
-			w.row = echoedRow(req, &w)
-		}
-		if w.row < 0 {
-			strays = append(strays, w)
-		} else {
-			results[w.row] = w.result()
-		}
-	}
-	err := reply.Walk(func(w *httpapi.Walk) {
+// account is what a batch write's reply tells.
+type account struct {
+	// results holds those that have been tied to a row, and strays the others.
+	results  []connectors.Result
+	strays   []written
+	problems []problem
+	// untraced is true if any result lacks its trace id.
+	untraced bool
+}
+
+func readAccount(req *connectors.Request, reply *httpapi.Reply) (a account, err error) {
+	a.results = make([]connectors.Result, len(req.Rows))
+	err = reply.Walk(func(w *httpapi.Walk) {
 		for name := range w.Members() {
 			switch string(name) {
 			case "results":
 				for range w.Elements() {
-					if result := readWritten(req, w); result.id != "" {
-						place(result)
-					}
+					a.place(req, readWritten(req, w))
 				}
 			case "errors":
 				at := w.Place()
 				w.Value()
-				w.Decode(at, &problems)
+				w.Decode(at, &a.problems)
 			}
 		}
 	})
+	return a, err
+}
+
+func (a *account) place(req *connectors.Request, w written) {
+	if w.id == "" {
+		return
+	}
+	if w.row < 0 {
+		w.row, a.untraced = echoedRow(req, &w), true
+	}
+	if w.row < 0 {
+		a.strays = append(a.strays, w)
+	} else {
+		a.results[w.row] = w.result()
+	}
+}
+
+// match gives each row the result or error that names it. A row that none
+// names stays in doubt.
+func (c *connector) match(ctx context.Context, req *connectors.Request, reply *httpapi.Reply) ([]connectors.Result, error) {
+	lean := *reply
+	lean.Body = withoutEchoes(httpapi.Buffer(), reply.Body)
+	defer lean.Recycle()
+	a, err := readAccount(req, &lean)
+	if err != nil || a.untraced || len(a.problems) > 0 {
+		a, err = readAccount(req, reply)
+	}
 	if err != nil {
 		return nil, err
 	}
-	unnamed := blame(req, reply, problems, results)
+	results, strays := a.results, a.strays
+	unnamed := blame(req, reply, a.problems, results)
 	open := openRows(results)
 	if len(strays) > 0 && len(open) > 0 && req.Key != nil {
 		// An upsert by a secondary address echoes the primary one. If this read

@@ -162,6 +162,8 @@ func appendValue(b []byte, f connectors.Field) []byte {
 	switch {
 	case f.Column.Type == connectors.DateTime && len(f.Value) == seconds+1:
 		return append(append(append(b, '"'), f.Value[:seconds]...), `.000Z"`...)
+	case f.Column.Type == connectors.Integer, f.Column.Type == connectors.Decimal, f.Column.Type == connectors.Date:
+		return append(append(append(b, '"'), f.Value...), '"')
 	case f.Column.Type == connectors.Text:
 		// An address goes as it does when it is the key, without the spaces around it.
 		return httpapi.AppendString(b, f.Column.Comparable(f.Value))
