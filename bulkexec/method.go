@@ -57,7 +57,7 @@ func (e *Executor) choose(set *methodSet, fit func(*connectors.Method) connector
 	wanted := e.opts.Method
 	for i := range set.all {
 		m := &set.all[i]
-		if m.Kind == connectors.Job && m.Kind != wanted && (wanted != "" || e.opts.NoJobs) {
+		if m.Kind == connectors.Job && m.Kind != wanted && (wanted != "" || e.opts.NoJobs || m.OnRequest) {
 			continue
 		}
 		f := connectors.FitsWell

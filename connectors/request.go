@@ -123,6 +123,8 @@ type Method struct {
 	Atomic bool
 	// Parallel is the most jobs worth running at once. Only a Job has it.
 	Parallel int
+	// OnRequest keeps a Job for users who ask for it, whatever the rows.
+	OnRequest bool
 	// Fixed and PerRow estimate how long a request takes. The executor uses
 	// them only to compare one service's methods.
 	Fixed, PerRow time.Duration

@@ -42,15 +42,14 @@ func (c *Connector) Methods(t *connectors.Table, op connectors.Op, _ string) []c
 		Rows: jobRows, MaxRows: jobRows, MaxBytes: jobBytes, Parallel: 1,
 		Fixed: 15 * time.Second, PerRow: 2 * time.Millisecond,
 		Cost: func(int) int { return jobCredits + pollCredits },
-		Fit:  c.fitsJob,
+		// It is slower than batches, and whether it runs workflows is not documented.
+		Fit: c.fitsJob, OnRequest: true,
 	}
 	return []connectors.Method{job, batch, single}
 }
 
 var jobless = []string{"Attachments", "Calls", "Events", "Notes"}
 
-// fitsJob never lets the executor choose a job: it is slower than batches, and
-// whether it runs workflows is not documented.
 func (c *Connector) fitsJob(t *connectors.Table, op connectors.Op, key *connectors.Key, row connectors.Row) connectors.Fit {
 	switch {
 	// A job cannot delete, and has no switch for automation.
@@ -67,7 +66,7 @@ func (c *Connector) fitsJob(t *connectors.Table, op connectors.Op, key *connecto
 			return connectors.DoesNotFit
 		}
 	}
-	return connectors.FitsOnRequest
+	return connectors.FitsWell
 }
 
 // garbledInCSV reports whether a job might store another value than a batch

@@ -138,7 +138,8 @@ func (s scripted) fit(op connectors.Op, pairs ...string) connectors.Fit {
 
 func TestWhatFitsAJob(t *testing.T) {
 	s := leads(t)
-	assert.Equal(t, connectors.FitsOnRequest, s.fit(connectors.Insert, "Last_Name", "x", "Email", "", "Born", "2026-03-04", "Regions", "A"))
+	assert.Equal(t, connectors.FitsWell, s.fit(connectors.Insert, "Last_Name", "x", "Email", "", "Born", "2026-03-04", "Regions", "A"))
+	assert.True(t, s.Methods(nil, connectors.Insert, "")[0].OnRequest)
 	assert.Equal(t, connectors.DoesNotFit, s.fit(connectors.Insert, "Email", "a@example.com"))
 	assert.Equal(t, connectors.DoesNotFit, s.fit(connectors.Delete, "id", leadID))
 	for _, field := range [][2]string{{"Email", ""}, {"Seen", "2026-03-04T09:15:00Z"}, {"Regions", "A;B"}, {"What_Id", leadID}, {"Description", " "}} {
