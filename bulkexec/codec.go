@@ -54,12 +54,14 @@ func (c *codec) row(r *row, plan *int) {
 	codeNumbers(c, &r.op)
 	codeText(c, &r.id)
 	codeText(c, &r.values)
-	if c.reading {
-		r.ticket.Claims = make([]order.Claim, claims)
-	}
-	for i := range r.ticket.Claims {
-		codeNumbers(c, &r.ticket.Claims[i].Name)
-		codeNumbers(c, &r.ticket.Claims[i].Mode)
+	for i := range claims {
+		if c.reading {
+			var claim order.Claim
+			c.claim(&claim)
+			r.ticket.Add(claim.Name, claim.Mode)
+		} else {
+			c.claim(&r.ticket.Claims[i])
+		}
 	}
 	if !journalled {
 		return
@@ -71,6 +73,11 @@ func (c *codec) row(r *row, plan *int) {
 		c.data = append(c.data, r.journal.mark[:]...)
 	}
 	codeNumbers(c, &r.journal.ref, &r.journal.nth)
+}
+
+func (c *codec) claim(claim *order.Claim) {
+	codeNumbers(c, &claim.Name)
+	codeNumbers(c, &claim.Mode)
 }
 
 func codeNumbers[N ~int | ~int32 | ~int64 | ~uint8 | ~uint32 | ~uint64](c *codec, numbers ...*N) {

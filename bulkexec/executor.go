@@ -71,6 +71,7 @@ type Executor struct {
 	// wait to add a row.
 	changed, roomy sync.Cond
 	closed         bool
+	halted         error // why no load can run
 	tick           int64 // orders the beginnings of loads and lookups
 	loads          map[*Load]bool
 	needy          map[*Load]bool // loads with rows that only tend can move on
@@ -158,14 +159,20 @@ func (e *Executor) Options() Options { return e.opts }
 func (e *Executor) Close() {
 	e.mu.Lock()
 	e.closed = true
-	for l := range e.loads {
-		l.stop(ErrClosed)
-	}
+	e.halt(ErrClosed)
 	e.pump()
 	e.mu.Unlock()
 	e.cancel()
 	e.workers.Wait()
 	e.conn.Close()
+}
+
+// halt stops every load, and those that begin later.
+func (e *Executor) halt(cause error) {
+	e.halted = cause
+	for l := range e.loads {
+		l.stop(cause)
+	}
 }
 
 // pump starts all the work that the present state allows. The caller holds mu.

@@ -1,14 +1,18 @@
 package bulkexec
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/crmbulk/crmbulk/bulkexec/internal/spool"
+	"github.com/crmbulk/crmbulk/connectors"
+)
 
 // frozen holds rows of a running job. To hide the wait before each job, over a
 // hundred thousand rows must be in jobs at once, and nothing happens to them
-// until theirs ends. So their values go to disk, and the rest into a few bytes.
-// They keep their claims, and their place in the census.
+// until theirs ends. So they lie on disk, and only their claims stay in memory.
 type frozen struct {
 	codec
-	rows  []byte // in the order of their numbers
+	rows  spool.Ref // in the order of their numbers
 	count int
 }
 
@@ -16,31 +20,38 @@ type frozen struct {
 func (c *chunk) size() int { return len(c.rows) + c.frozen.count }
 
 // freeze takes a job's rows out of the chunk and the load's list. The first
-// stays, so that whoever waits for any of them waits for it.
+// stays, so that whoever waits for any of them waits for it. If the disk fails
+// they all stay, which only lets fewer jobs run.
 func (e *Executor) freeze(c *chunk) {
 	l, f := c.rows[0].load, &c.frozen
 	if l.cause != nil {
 		return // its rows may have left the list
 	}
 	slices.SortFunc(c.rows, byNumber)
-	rest := []*row{c.rows[0]}
-	for _, r := range c.rows[1:] {
+	stays := func(r *row) bool { return r == c.rows[0] || !r.plain() || !r.spooled.Valid() }
+	var rest []*row
+	data := make([]byte, 0, 64*len(c.rows))
+	for _, r := range c.rows {
 		if r.plain() && !r.spooled.Valid() {
 			e.putAway(r)
 		}
-		if !r.plain() || !r.spooled.Valid() {
+		if stays(r) {
 			rest = append(rest, r)
-			continue
+		} else {
+			data = f.write(data, r)
 		}
-		l.unlink(r)
-		if f.rows = f.write(f.rows, r); f.count == 0 {
-			f.rows = slices.Grow(f.rows, (len(f.rows)+2)*len(c.rows))
-		}
-		f.count++
 	}
-	c.rows = rest
+	var err error
+	if f.rows, err = e.spool.Put(string(data)); err != nil {
+		return
+	}
+	for _, r := range c.rows {
+		if !stays(r) {
+			l.unlink(r)
+		}
+	}
+	f.count, c.rows, e.frozen[c] = len(c.rows)-len(rest), rest, true
 	e.spooledRows -= f.count
-	e.frozen[c] = true
 }
 
 // thaw undoes freeze, if the chunk needs it.
@@ -48,12 +59,19 @@ func (e *Executor) thaw(c *chunk) {
 	if !e.frozen[c] {
 		return
 	}
-	f, before := &c.frozen, c.rows[0]
-	l := before.load
+	f, before := c.frozen, c.rows[0]
+	c.frozen = frozen{}
+	delete(e.frozen, c)
+	kept, err := e.spool.Get(f.rows)
+	if e.spool.Drop(f.rows); err != nil {
+		e.lose(before, f.count, err)
+		return
+	}
+	l, data := before.load, []byte(kept)
 	c.rows = slices.Grow(c.rows, f.count)
 	for range f.count {
 		r := &row{load: l}
-		f.rows = f.read(f.rows, r)
+		data = f.read(data, r)
 		for before.next != nil && before.next.number < r.number {
 			before = before.next
 		}
@@ -62,6 +80,15 @@ func (e *Executor) thaw(c *chunk) {
 	}
 	slices.SortFunc(c.rows, byNumber)
 	e.spooledRows += f.count
-	c.frozen = frozen{}
-	delete(e.frozen, c)
+}
+
+// lose gives up on frozen rows that cannot be read, whose job has the row first.
+// Their claims can never be released, so no load can run after that.
+func (e *Executor) lose(first *row, count int, err error) {
+	e.halt(err)
+	for range count {
+		first.load.report(&row{plan: first.plan}, Unknown, &connectors.Fault{Message: "the row was in a job: " + err.Error()})
+	}
+	e.in[sending] -= count
+	first.load.in[sending] -= count
 }

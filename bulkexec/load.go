@@ -80,8 +80,8 @@ func (e *Executor) Begin(opts LoadOptions) *Load {
 	e.tick++
 	l.began, e.loads[l] = e.tick, true
 	switch {
-	case e.closed:
-		l.stop(ErrClosed)
+	case e.halted != nil:
+		l.stop(e.halted)
 	case opts.Journal != nil && e.opts.DryRun:
 		l.stop(errors.New("a dry run cannot have a journal"))
 	}

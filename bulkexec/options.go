@@ -78,7 +78,7 @@ const (
 	maxWaitingRows  = 250_000
 	maxWaitingBytes = 256 << 20
 
-	maxTransferBytes = 32 << 20 // of jobs being uploaded or collected, by the weight of their chunks
+	maxTransferBytes = 20 << 20 // of jobs being uploaded or collected, by the weight of their chunks
 	maxRowBytes      = 256 << 20
 	maxFlushBytes    = 8 << 20 // a flush leaves early at this size
 	maxListed        = 1000    // rows that a LoadError lists

@@ -34,9 +34,10 @@ type Claim struct {
 	Mode Mode
 }
 
-// Ticket holds the claims of one row.
+// Ticket holds the claims of one row. It must not be copied.
 type Ticket struct {
 	Claims  []Claim
+	first   [1]Claim // most rows have no other
 	awaited int32
 }
 
@@ -50,19 +51,17 @@ func (t *Ticket) Add(name Name, mode Mode) {
 			return
 		}
 	}
+	if t.Claims == nil {
+		t.Claims = t.first[:0]
+	}
 	t.Claims = append(t.Claims, Claim{name, mode})
 }
 
 // Queue grants claims. The zero value is empty and ready. It is not safe for
 // concurrent use.
 type Queue[R interface{ Ticket() *Ticket }] struct {
-	held    map[Name]holders
+	held    heldNames
 	waiting map[Name][]waiter[R]
-}
-
-type holders struct {
-	count int32
-	mode  Mode
 }
 
 type waiter[R any] struct {
@@ -70,18 +69,16 @@ type waiter[R any] struct {
 	mode Mode
 }
 
-func (h holders) admits(m Mode) bool { return h.count == 0 || h.mode == m && m != Exclusive }
-
 // Enter queues a row behind all earlier ones, and reports whether it may go at
 // once. If not, a later Release returns it.
 func (q *Queue[R]) Enter(row R) bool {
-	if q.held == nil {
-		q.held, q.waiting = map[Name]holders{}, map[Name][]waiter[R]{}
+	if q.waiting == nil {
+		q.waiting = map[Name][]waiter[R]{}
 	}
 	t := row.Ticket()
 	for _, c := range t.Claims {
-		if h := q.held[c.Name]; h.admits(c.Mode) && len(q.waiting[c.Name]) == 0 {
-			q.held[c.Name] = holders{h.count + 1, c.Mode}
+		if h := q.held.get(c.Name); h.admits(c.Mode) && len(q.waiting[c.Name]) == 0 {
+			q.held.set(c.Name, h.with(c.Mode))
 		} else {
 			q.waiting[c.Name] = append(q.waiting[c.Name], waiter[R]{row, c.Mode})
 			t.awaited++
@@ -115,16 +112,15 @@ func (q *Queue[R]) ReleaseReads(row R, freed []R) []R {
 }
 
 // Claimed reports whether any row holds or awaits the name.
-func (q *Queue[R]) Claimed(name Name) bool { return q.held[name].count > 0 }
+func (q *Queue[R]) Claimed(name Name) bool { return q.held.get(name) != 0 }
 
 func (q *Queue[R]) release(name Name, freed []R) []R {
-	h := q.held[name]
-	h.count--
+	h := q.held.get(name).withOneLess()
 	if line, ok := q.waiting[name]; ok {
 		for len(line) > 0 && h.admits(line[0].mode) {
 			next := line[0]
 			line[0], line = waiter[R]{}, line[1:]
-			h = holders{h.count + 1, next.mode}
+			h = h.with(next.mode)
 			t := next.row.Ticket()
 			if t.awaited--; t.awaited == 0 {
 				freed = append(freed, next.row)
@@ -134,10 +130,6 @@ func (q *Queue[R]) release(name Name, freed []R) []R {
 			delete(q.waiting, name)
 		}
 	}
-	if h.count == 0 {
-		delete(q.held, name)
-	} else {
-		q.held[name] = h
-	}
+	q.held.set(name, h)
 	return freed
 }
