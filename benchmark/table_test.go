@@ -184,3 +184,13 @@ func TestTableOfSkipUnchanged(t *testing.T) {
 		printRow(s.title, with.rate(), without.rate(), times(with, without), fmt.Sprintf("%d / %d", with.Credits, without.Credits))
 	}
 }
+
+func TestTableOfJobs(t *testing.T) {
+	needsFlag(t)
+	printHeader("Salesforce's jobs", "Upserts", "Rows", "Defaults", "Of the limit", "Calls")
+	for _, l := range []load{{rows: 200_000}, {rows: 200_000, wide: true}, {rows: 1_000_000}} {
+		l.service, l.op, l.existing = salesforce, "upsert", 0.5
+		r := l.run(t)
+		printRow(map[bool]string{false: "2 columns", true: "20 columns"}[l.wide], l.rows, r.rate(), fmt.Sprintf("%.0f%%", 100*r.rate()/l.limit()), r.Credits)
+	}
+}

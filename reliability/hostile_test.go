@@ -1,6 +1,7 @@
 package reliability_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/crmbulk/crmbulk/bulkexec"
 	"github.com/crmbulk/crmbulk/connectors/emulator"
 	"github.com/crmbulk/crmbulk/driver"
 )
@@ -94,6 +96,37 @@ func TestNothingFollowsALinkToAForeignHost(t *testing.T) {
 				require.Error(t, err)
 				require.NotZero(t, emu.Counters().Faults)
 				require.Zero(t, visits.Load())
+			})
+		}
+	}
+}
+
+// A trigger's message may quote the session's token.
+func TestATokenInARowsErrorIsHidden(t *testing.T) {
+	for _, provider := range providers {
+		for _, method := range provider.methods {
+			bubble(t, provider.name+"/"+method, func(t *testing.T) {
+				o := newOrg(t, provider, emulator.Instant)
+				var token atomic.Value
+				o.through = func(next http.RoundTripper) http.RoundTripper {
+					return roundTripper(func(r *http.Request) (*http.Response, error) {
+						if _, sent, ok := strings.Cut(r.Header.Get("Authorization"), " "); ok {
+							token.Store(sent)
+						}
+						return next.RoundTrip(r)
+					})
+				}
+				o.Validate(o.tables[accounts].name, func(r emulator.Record) error {
+					if r[o.tables[accounts].columns[key]] == "k2" {
+						return fmt.Errorf("session %s is not allowed", token.Load())
+					}
+					return nil
+				})
+				p := o.start("Bulk Method=" + method + ";")
+				require.Error(t, p.load(t.Context(), o.upserts(3, "x")))
+				rejected := p.take()[1]
+				require.Equal(t, bulkexec.Rejected, rejected.Status)
+				assert.NotContains(t, rejected.String(), token.Load())
 			})
 		}
 	}

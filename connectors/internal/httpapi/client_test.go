@@ -215,3 +215,20 @@ func TestRetryAfter(t *testing.T) {
 		assert.Equal(t, want, httpapi.RetryAfter(http.Header{"Retry-After": {value}, "Date": {"Sat, 02 Jan 2027 10:00:00 GMT"}}), value)
 	}
 }
+
+// A transport may go on reading a body after the reply has come.
+func TestABodyIsNotReusedUnlessItsTransportIsDoneWithIt(t *testing.T) {
+	var unread []io.Reader
+	c := open(t, connectors.Config{Transport: inMemory(func(_ http.ResponseWriter, r *http.Request) { unread = append(unread, r.Body) })}, nil)
+	for i := range 20 {
+		req := write
+		req.Body, req.Recycle = fmt.Append(httpapi.Buffer(), "body ", i), true
+		_, err := c.Do(t.Context(), req)
+		require.NoError(t, err)
+	}
+	for i, body := range unread {
+		text, err := io.ReadAll(body)
+		require.NoError(t, err)
+		assert.Equal(t, fmt.Sprint("body ", i), string(text))
+	}
+}

@@ -1,0 +1,26 @@
+package bulkexec
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crmbulk/crmbulk/connectors"
+)
+
+func TestARowOverTheLimitIsRejectedAtTheValueThatPassesIt(t *testing.T) {
+	p := &Plan{width: maxRowBytes/connectors.MaxValueBytes + 2}
+	for i := range p.width {
+		p.inputs = append(p.inputs, input{column: &connectors.Column{}, name: fmt.Sprint("c", i+1)})
+		p.convertOrder = append(p.convertOrder, i)
+	}
+	largest := connectors.TextInput(strings.Repeat("a", connectors.MaxValueBytes))
+	_, fault, err := new(Executor).convert(t.Context(), p, slices.Repeat([]connectors.Input{largest}, p.width))
+	require.NoError(t, err)
+	require.NotNil(t, fault)
+	assert.Equal(t, [2]string{"c17", connectors.CodeTooLong}, [2]string{fault.Column, fault.Code})
+}
