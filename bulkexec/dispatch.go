@@ -86,13 +86,28 @@ func (e *Executor) mayGoShort(ln *lane) bool {
 		arriving += l.in[queued]
 	}
 	if ln.direct == nil { // a job waits to be full until nothing else can happen
-		stuck := e.atBarrier || !e.hasRoom()
-		return arriving == 0 && (l.urgent() && l.in[blocked] == 0 || l.in[sending] == 0 && (stuck || l.urgent()))
+		return arriving == 0 && (l.urgent() && l.in[blocked] == 0 || l.in[sending] == 0 && (l.urgent() || e.stuckOn(l)))
 	}
 	if ln.group != 0 || arriving+l.in[sending] == 0 {
 		return true
 	}
 	return arriving+l.in[blocked] == 0 && (l.urgent() || e.opts.Sequential)
+}
+
+// stuckOn reports whether a load's rows must not wait for more to fill a job,
+// because no more can come or another load's caller may be waiting for them.
+func (e *Executor) stuckOn(l *Load) bool {
+	if e.atBarrier || !e.hasRoom() || len(l.flushes) > 0 && e.opts.flushesTakeTurns() {
+		return true
+	}
+	if e.in[blocked] > l.in[blocked] {
+		for other := range e.loads {
+			if other != l && other.in[blocked] > 0 && (other.urgent() || len(other.flushes) > 0) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // sendFrom starts a request or a job from a lane, if it is time for one.
@@ -144,7 +159,7 @@ func (e *Executor) nextChunk(ln *lane) (*connectors.Method, int) {
 	if ln.job != nil && e.jobs < e.jobLimit(ln.job) {
 		if size, toSaveQuota := e.jobRows(ln.set, ln.choice, ln.rows, ln.load.expected()); size > 0 && ln.unlocked(e.locked, size) == size {
 			// A backlog that is still growing fills a larger job, which saves calls.
-			if !toSaveQuota || size >= ln.job.MaxRows || ln.load.urgent() && ln.mayGoShort || !e.hasRoom() || e.atBarrier {
+			if !toSaveQuota || size >= ln.job.MaxRows || ln.load.urgent() && ln.mayGoShort || e.stuckOn(ln.load) {
 				return ln.job, size
 			}
 			return nil, 0

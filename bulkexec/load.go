@@ -225,7 +225,7 @@ func (l *Load) tend() bool {
 		return true
 	case len(l.flushes) > 0:
 		drained := quiet && l.in[queued] == 0 && (l.in[blocked]+l.in[deferred] == 0 || l.in[parked] > 0)
-		if e.opts.Sequential && e.opts.Method != connectors.Job && !drained {
+		if e.opts.flushesTakeTurns() && !drained {
 			return false
 		}
 		for _, r := range l.flushes[0] {

@@ -67,6 +67,10 @@ func (o *Options) check() error {
 // adaptive reports whether the executor may choose the size of requests.
 func (o *Options) adaptive() bool { return o.ChunkRows == 0 && !o.FullChunks && !o.Sequential }
 
+// flushesTakeTurns reports whether a flush waits for the one before to finish.
+// Jobs that the user asks for are filled from many.
+func (o *Options) flushesTakeTurns() bool { return o.Sequential && o.Method != connectors.Job }
+
 // The bounds on what an Executor holds. Past the first four, Add blocks.
 const (
 	maxMemoryRows   = 10_000
