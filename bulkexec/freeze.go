@@ -20,8 +20,9 @@ type frozen struct {
 func (c *chunk) size() int { return len(c.rows) + c.frozen.count }
 
 // freeze takes a job's rows out of the chunk and the load's list. The first
-// stays, so that whoever waits for any of them waits for it. If the disk fails
-// they all stay, which only lets fewer jobs run.
+// stays, so that whoever waits for any of them waits for it, and keeps its values
+// to serve as the table's witness. If the disk fails they all stay, which only
+// lets fewer jobs run.
 func (e *Executor) freeze(c *chunk) {
 	l, f := c.rows[0].load, &c.frozen
 	if l.cause != nil {
@@ -32,7 +33,7 @@ func (e *Executor) freeze(c *chunk) {
 	var rest []*row
 	data := make([]byte, 0, 64*len(c.rows))
 	for _, r := range c.rows {
-		if r.plain() && !r.spooled.Valid() {
+		if r != c.rows[0] && r.plain() && !r.spooled.Valid() {
 			e.putAway(r)
 		}
 		if stays(r) {

@@ -3,7 +3,6 @@ package bulkexec
 import (
 	"slices"
 
-	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -19,14 +18,12 @@ type packing struct {
 func (e *Executor) gatherForms(c *chunk, p *packing) error {
 	p.forms = slices.Grow(p.forms[:0], len(c.rows))
 	for _, r := range c.rows {
-		f := r.form
-		if r.spooled.Valid() {
-			values, err := e.spool.Get(r.spooled)
-			if err != nil {
-				return &connectors.Fault{Kind: connectors.Denied, Message: err.Error(), Err: err}
-			}
-			f.values = packed.Values(values)
+		values, err := e.loadValues(r)
+		if err != nil {
+			return &connectors.Fault{Kind: connectors.Denied, Message: err.Error(), Err: err}
 		}
+		f := r.form
+		f.values = values
 		p.forms = append(p.forms, f)
 	}
 	return nil

@@ -171,18 +171,27 @@ func (e *Executor) putAway(r *row) {
 	}
 }
 
+// loadValues returns a row's values, from disk if need be.
+func (e *Executor) loadValues(r *row) (packed.Values, error) {
+	if !r.spooled.Valid() {
+		return r.values, nil
+	}
+	values, err := e.spool.Get(r.spooled)
+	return packed.Values(values), err
+}
+
 // bringBack undoes putAway, if the row needs it.
 func (e *Executor) bringBack(r *row) error {
 	if !r.spooled.Valid() {
 		return nil
 	}
-	values, err := e.spool.Get(r.spooled)
+	values, err := e.loadValues(r)
 	if err != nil {
 		return err
 	}
 	e.reserve(r, -1)
 	e.spool.Drop(r.spooled)
-	r.values, r.spooled = packed.Values(values), spool.Ref{}
+	r.values, r.spooled = values, spool.Ref{}
 	e.reserve(r, 1)
 	return nil
 }

@@ -31,19 +31,16 @@ func (e *Executor) settle(r *row, status Status, f *connectors.Fault) {
 	if r.stage == settled {
 		return
 	}
-	if !status.Done() && len(r.plan.match) > 0 {
-		_ = e.bringBack(r) // without its values, the outcome only lacks its Key
-	}
 	was := r.stage
 	e.move(r, settled)
 	if was != buffered {
 		e.reserve(r, -1)
 	}
+	r.load.report(r, status, f)
 	if r.spooled.Valid() {
 		e.spool.Drop(r.spooled)
 		r.spooled = spool.Ref{}
 	}
-	r.load.report(r, status, f)
 	if r.entered && was != blocked { // a blocked row leaves when its turn comes
 		if status != Unsent && status != Skipped && !e.opts.DryRun {
 			r.plan.forgetParents(r)
@@ -115,9 +112,11 @@ func (l *Load) report(r *row, status Status, f *connectors.Fault) {
 	if status == Rejected && r.applied && o.ID == "" {
 		o.Message = "the record was written, but for a later step: " + o.Message
 	}
-	if !status.Done() && len(r.plan.match) > 0 && r.values != "" {
-		key := r.plan.matchUse()
-		o.Key = describeKey(key.columns, r.values.Pick(key.slots))
+	if !status.Done() && len(r.plan.match) > 0 {
+		if values, _ := l.e.loadValues(r); values != "" { // without them, the outcome only lacks its Key
+			key := r.plan.matchUse()
+			o.Key = describeKey(key.columns, values.Pick(key.slots))
+		}
 	}
 	if r.past != nil && status.Done() {
 		o.Returned = r.past.returned

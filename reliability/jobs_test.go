@@ -35,7 +35,8 @@ func TestRowsInRunningJobsGetTheirOutcomesWhenTheLoadIsAbandoned(t *testing.T) {
 		outcomes := p.take()
 		require.Len(t, outcomes, 300)
 		for i, outcome := range outcomes {
-			require.Equal(t, [2]any{int64(i + 1), bulkexec.Unknown}, [2]any{outcome.Row, outcome.Status})
+			key := fmt.Sprintf(`External_Id__c = "k%d"`, i+1)
+			require.Equal(t, [3]any{int64(i + 1), bulkexec.Unknown, key}, [3]any{outcome.Row, outcome.Status, outcome.Key})
 		}
 
 		// The job still holds its keys, so a later load cannot be undone by it.
@@ -43,6 +44,57 @@ func TestRowsInRunningJobsGetTheirOutcomesWhenTheLoadIsAbandoned(t *testing.T) {
 		assert.Len(t, p.take(), 300)
 		time.Sleep(quiet)
 		assert.Equal(t, strings.Repeat("second", 300), strings.Join(o.values(name), ""))
+	})
+}
+
+func TestASequentialFlushDoesNotWaitForTheNextToFillAJob(t *testing.T) {
+	bubble(t, "salesforce", func(t *testing.T) {
+		// The quota is too small for requests, and a job is cheaper than those of one flush.
+		o := newOrgWith(t, providerNamed("salesforce"), emulator.Config{DailyQuota: 80})
+		p := o.start("Job Submission Mode=Sequential;Loader Batch Size=100;Batch Chunk Size=2;")
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		require.NoError(t, p.load(ctx, o.upserts(350, "first")))
+		assert.Len(t, o.values(name), 350)
+	})
+}
+
+func TestRowsStopWaitingToFillAJobWhenAnotherLoadNeedsThem(t *testing.T) {
+	for _, settings := range []string{"Bulk Method=job;", "Batch Chunk Size=2;"} {
+		bubble(t, settings, func(t *testing.T) {
+			o := newOrgWith(t, providerNamed("salesforce"), emulator.Config{DailyQuota: 80})
+			p := o.start("Loader Batch Size=100;" + settings)
+			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+			defer cancel()
+			tx, err := p.BeginTx(ctx, nil)
+			require.NoError(t, err)
+			for _, e := range o.upserts(100, "first") {
+				_, err := tx.Exec(e.text, e.args...)
+				require.NoError(t, err)
+			}
+			require.NoError(t, p.load(ctx, o.upserts(100, "second")))
+			require.NoError(t, tx.Commit())
+			assert.Equal(t, strings.Repeat("second", 100), strings.Join(o.values(name), ""))
+		})
+	}
+}
+
+func TestAJobsRowShowsWhatOurRecordsLookLike(t *testing.T) {
+	bubble(t, "salesforce", func(t *testing.T) {
+		o := newOrg(t, providerNamed("salesforce"), emulator.Instant)
+		p := o.start("Bulk Method=job;")
+		insert := o.sql("INSERT INTO {table} ({name}, {tag}, {note}) VALUES (?, ?, ?)")
+		require.NoError(t, p.load(t.Context(), []exec{{insert, []any{"First", "one", "a"}}}))
+
+		// A carriage return keeps the next row out of a job. It is lost, and a stranger's record appears.
+		o.Inject(emulator.Fault{Kind: emulator.DropRequest, Nth: 1})
+		time.AfterFunc(5*time.Second, func() {
+			c := o.tables[accounts].columns
+			_, err := o.Seed(o.tables[accounts].name, emulator.Record{c[name]: "Other", c[tag]: "else", c[note]: "c"})
+			assert.NoError(t, err)
+		})
+		require.NoError(t, p.load(t.Context(), []exec{{insert, []any{"Second", "t\rwo", "b"}}}))
+		assert.Equal(t, []string{"First", "Other", "Second"}, o.values(name))
 	})
 }
 

@@ -118,7 +118,12 @@ type org struct {
 }
 
 func newOrg(t *testing.T, p provider, timing emulator.Timing) *org {
-	emu, err := emulator.New(emulator.Config{Provider: p.name, Timing: timing})
+	return newOrgWith(t, p, emulator.Config{Timing: timing})
+}
+
+func newOrgWith(t *testing.T, p provider, cfg emulator.Config) *org {
+	cfg.Provider = p.name
+	emu, err := emulator.New(cfg)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		time.Sleep(quiet)
