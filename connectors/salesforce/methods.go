@@ -17,6 +17,9 @@ const (
 	maxFileBytes = 100_000_000
 	maxCellChars = 131_072
 	maxLineChars = 400_000
+	// wideRowBytes is the most that a row may hold and still go in a job unasked.
+	// A job's rows, its file and its results are all in memory at some point.
+	wideRowBytes = 8 << 10
 )
 
 // Methods implements connectors.Connector.
@@ -55,15 +58,15 @@ func (c *Connector) fitsJob(t *connectors.Table, op connectors.Op, _ *connectors
 	case op != connectors.Delete && len(row.Fields)+len(row.Key) == 0, slices.ContainsFunc(row.Key, garbledInCSV):
 		return connectors.DoesNotFit
 	}
-	traceable, size := op != connectors.Insert, 3*len(t.Columns)
+	traceable, size := op != connectors.Insert, 0
 	for _, f := range row.Fields {
-		size += 2 * len(f.Value)
-		if garbledInCSV(f.Value) || size > maxLineChars || (f.Column.WriteOnly && strings.HasPrefix(f.Column.Wire, "base64")) {
+		size += len(f.Value)
+		if garbledInCSV(f.Value) || 2*size+3*len(t.Columns) > maxLineChars || (f.Column.WriteOnly && strings.HasPrefix(f.Column.Wire, "base64")) {
 			return connectors.DoesNotFit
 		}
 		traceable = traceable || (f.Value != connectors.Null && jobrows.IsUniqueText(t, f.Column))
 	}
-	if !traceable {
+	if !traceable || size > wideRowBytes {
 		return connectors.FitsOnRequest
 	}
 	return connectors.FitsWell
