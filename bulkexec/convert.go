@@ -170,7 +170,9 @@ func (p *Plan) mark(values packed.Values) Mark {
 			b = append(append(append(append(b, 0xff), p.inputs[slot].marked...), 0xfe), v...)
 		}
 	}
-	*buf = b
+	if cap(b) <= maxFlushBytes { // or one huge row would hold its memory for the rest of the load
+		*buf = b
+	}
 	sum := sha256.Sum256(b)
 	return Mark(sum[:len(Mark{})])
 }

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -23,4 +25,11 @@ func TestARowOverTheLimitIsRejectedAtTheValueThatPassesIt(t *testing.T) {
 	require.NoError(t, err)
 	require.NotNil(t, fault)
 	assert.Equal(t, [2]string{"c17", connectors.CodeTooLong}, [2]string{fault.Column, fault.Code})
+}
+
+func TestAnIDDoesNotKeepItsRowInMemory(t *testing.T) {
+	values := packed.Of([]connectors.Value{"id", "text"})
+	id := (&Plan{Op: connectors.Update, match: []field{{slot: 0}}}).newForm(values).id
+	assert.Equal(t, "id", id)
+	assert.NotSame(t, unsafe.StringData(string(values.At(0))), unsafe.StringData(id))
 }

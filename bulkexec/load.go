@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -147,6 +148,7 @@ func (p *Plan) newForm(values packed.Values) form {
 	case p.Op == connectors.Insert:
 		f.id = p.suppliedID(values)
 	}
+	f.id = strings.Clone(f.id) // or it would keep the values in memory, in a job and in the outcome
 	return f
 }
 

@@ -1,7 +1,6 @@
 package bulkexec
 
 import (
-	"strings"
 	"time"
 
 	"github.com/crmbulk/crmbulk/bulkexec/internal/order"
@@ -38,7 +37,7 @@ func (c *census) busy() int { return c[resolving] + c[sending] }
 func (c *census) running() int { return c.busy() + c[ready] + c[paused] + c[checking] }
 
 // row is one row of a load. The executor's mutex guards it. Its form is also
-// read without the mutex while it is sending or checking, when nothing changes it.
+// read without the mutex while it is checking, when nothing changes it.
 type row struct {
 	form
 	load *Load
@@ -166,7 +165,7 @@ func (e *Executor) overfull() bool {
 func (e *Executor) putAway(r *row) {
 	if ref, err := e.spool.Put(string(r.values)); err == nil {
 		e.reserve(r, -1)
-		r.values, r.id, r.spooled = "", strings.Clone(r.id), ref // the id may be part of the values
+		r.values, r.spooled = "", ref
 		e.reserve(r, 1)
 	}
 }

@@ -127,7 +127,7 @@ func (c *Connector) JobResults(ctx context.Context, id string, count int) (conne
 }
 
 func succeeded(line jobrows.Line) connectors.Result {
-	id := line.Cell("sf__Id")
+	id := strings.Clone(line.Cell("sf__Id")) // a cell keeps its whole line in memory
 	if id == "" {
 		return connectors.Result{Fault: connectors.Faultf(connectors.Lost, httpapi.CodeBadReply, "the job's results give the row no id")}
 	}

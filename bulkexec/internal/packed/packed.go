@@ -17,6 +17,9 @@ type Values string
 
 const placeBytes = 4
 
+// largestKept keeps a rare large row from holding its memory for the rest of a load.
+const largestKept = 1 << 20
+
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Of packs values, which together must be well under 4 GiB.
@@ -29,7 +32,9 @@ func Of(values []connectors.Value) Values {
 		b = append(b, v...)
 		binary.LittleEndian.PutUint32(b[placeBytes*(i+1):], uint32(len(b)))
 	}
-	*buf = b
+	if cap(b) <= largestKept {
+		*buf = b
+	}
 	return Values(b)
 }
 
