@@ -10,14 +10,21 @@ import (
 // plan's rows give such values up. An earlier row may then not have freed it
 // yet, so the row is put aside and tried again.
 func (e *Executor) clash(r *row, f *connectors.Fault) {
-	l, a := r.load, r.plan.footprint.access[r.plan.state]
-	if f.Kind != connectors.Duplicate || a.Frees&a.Takes == 0 || l.cause != nil || l.in[deferred] >= maxListed {
+	l := r.load
+	if f.Kind != connectors.Duplicate || !r.plan.freesValues() || l.cause != nil || l.in[deferred] >= maxListed {
 		e.refuse(r, f)
 		return
 	}
 	r.history().fault = f
 	e.move(r, deferred)
 	l.deferred, e.needy[l] = append(l.deferred, r), true
+}
+
+// freesValues reports whether one of the plan's rows may give up a unique value
+// that another takes.
+func (p *Plan) freesValues() bool {
+	a := p.footprint.access[p.state]
+	return a.Frees&a.Takes != 0
 }
 
 // retryDeferred sends again the rows that were put aside, if anything has been

@@ -177,7 +177,9 @@ func (e *Executor) awaitNextLook(table *tableState, since time.Time) {
 // absentFrom returns when a row that cannot be found counts as not written.
 func (e *Executor) absentFrom(r *row) time.Time {
 	h := r.past
-	if key, _ := e.guard(r); key != nil && r.op == connectors.Insert && !h.stray && (!h.refused || h.fault.Kind == connectors.Duplicate) {
+	// A clash also stops the lost request, unless another row frees the value first.
+	refusedForGood := h.refused && h.fault.Kind == connectors.Duplicate && !r.plan.freesValues()
+	if key, _ := e.guard(r); key != nil && r.op == connectors.Insert && !h.stray && (!h.refused || refusedForGood) {
 		return h.patience // the service would refuse a second record
 	}
 	return latest(h.lingerUntil, h.patience).Add(e.service.IndexLag)

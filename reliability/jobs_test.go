@@ -124,7 +124,7 @@ func TestLosingTheRowsOfARunningJobStopsEveryLoad(t *testing.T) {
 		require.ErrorAs(t, p.load(t.Context(), script), &failed)
 		assert.ErrorContains(t, failed.Cause, "cannot read a temporary file")
 		assert.EqualValues(t, len(script), failed.Written+failed.Unknown)
-		assert.GreaterOrEqual(t, failed.Unknown, int64(3000))
+		assert.GreaterOrEqual(t, failed.Unknown, int64(2999), "all of a job but its first row")
 		assert.ErrorContains(t, p.load(t.Context(), o.upserts(1, "second")), "cannot read a temporary file")
 	})
 }

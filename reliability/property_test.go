@@ -26,13 +26,14 @@ var (
 
 // rareSeeds always run, since few others reach their cases.
 var rareSeeds = []int{
-	2816,  // a rejected insert is followed by a delete of its key, and then by a crash
-	3883,  // children wait for a parent whose record is written and whose link is refused
-	7554,  // a job that is picked up has refused a keyless row
-	30022, // a row in doubt from an earlier run waits long for its turn
-	30639, // an unknown row may have freed the unique value that a later row wants
-	41362, // the reply that starts a job is lost, and the next try meets the quota
-	60485, // a late request lands while a slow read-back is under way
+	2816,   // a rejected insert is followed by a delete of its key, and then by a crash
+	3883,   // children wait for a parent whose record is written and whose link is refused
+	7554,   // a job that is picked up has refused a keyless row
+	30022,  // a row in doubt from an earlier run waits long for its turn
+	30639,  // an unknown row may have freed the unique value that a later row wants
+	41362,  // the reply that starts a job is lost, and the next try meets the quota
+	60485,  // a late request lands while a slow read-back is under way
+	700371, // a later row frees the unique value that a lost request would clash with
 }
 
 // TestSchedules runs random loads under random settings and faults, and holds
