@@ -18,20 +18,46 @@ func (e *Executor) takeIn() {
 		batch := e.queued
 		e.queued = nil
 		e.recall(batch)
-		batch = slices.DeleteFunc(batch, func(r *row) bool { return r.stage != queued })
-		tangles, err := e.untangle(batch)
-		childrenFirst(batch)
-		for _, r := range batch {
-			if err != nil {
-				r.load.stop(err)
-			}
-			if r.stage == queued {
-				e.claim(r, tangles)
-			}
+		for len(batch) > 0 {
+			batch = e.takeInSome(batch)
 		}
-		e.pump()
 	}
 	e.takingIn = false
+}
+
+// takeInSome enters a batch's first rows, as a rule all, and returns the others.
+func (e *Executor) takeInSome(batch []*row) (rest []*row) {
+	batch = slices.DeleteFunc(batch, func(r *row) bool { return r.stage != queued })
+	tangles, waited, err := e.untangle(batch)
+	if waited {
+		batch, rest = cutAfterParked(batch)
+	}
+	childrenFirst(batch)
+	for _, r := range batch {
+		if err != nil {
+			r.load.stop(err)
+		}
+		if r.stage == queued {
+			e.claim(r, tangles)
+		}
+	}
+	e.pump()
+	return rest
+}
+
+// cutAfterParked divides a batch where a statement with parked rows ends. Those
+// and the rows behind them let the rest of their own statement pass a barrier,
+// since it may bring their parents. A later statement must not overtake them.
+func cutAfterParked(batch []*row) (first, rest []*row) {
+	statements := map[*Load]uint32{}
+	for i, r := range batch {
+		if statement, seen := statements[r.load]; !seen {
+			statements[r.load] = r.statement
+		} else if r.statement != statement && r.load.in[parked] > 0 {
+			return batch[:i], batch[i:]
+		}
+	}
+	return batch, nil
 }
 
 // tangle joins the names in a table that a batch reaches by several keys. It is
@@ -39,8 +65,9 @@ func (e *Executor) takeIn() {
 type tangle = order.Classes
 
 // untangle makes sure that the rows of a batch share a name whenever they may
-// share a record, with each other and with the rows before them.
-func (e *Executor) untangle(batch []*row) (map[*tableState]tangle, error) {
+// share a record, with each other and with the rows before them. It reports
+// whether it has waited at a barrier for those.
+func (e *Executor) untangle(batch []*row) (map[*tableState]tangle, bool, error) {
 	plans := map[*Plan]bool{}
 	for i, r := range batch {
 		if i == 0 || r.plan != batch[i-1].plan {
@@ -63,7 +90,7 @@ func (e *Executor) untangle(batch []*row) (map[*tableState]tangle, error) {
 		for t := range tables {
 			if mixed, _ := order.Mixed(accesses(t, plans, t.users)); (mixed || t.outgrown()) && len(t.users) > 0 && !passed[t] {
 				if err := e.awaitDrained(t); err != nil {
-					return nil, err
+					return nil, false, err
 				}
 				waited, passed[t] = true, true
 			}
@@ -81,11 +108,11 @@ func (e *Executor) untangle(batch []*row) (map[*tableState]tangle, error) {
 		} else if mixed {
 			var err error
 			if tangles[t], err = e.joinNames(t, batch); err != nil {
-				return nil, err
+				return nil, false, err
 			}
 		}
 	}
-	return tangles, nil
+	return tangles, len(passed) > 0, nil
 }
 
 // accesses lists the different ways in which the plans use a table.

@@ -34,6 +34,7 @@ var rareSeeds = []int{
 	41362,  // the reply that starts a job is lost, and the next try meets the quota
 	60485,  // a late request lands while a slow read-back is under way
 	700371, // a later row frees the unique value that a lost request would clash with
+	701875, // one flush has the end of a statement whose rows wait for a parent, and the next statement
 }
 
 // TestSchedules runs random loads under random settings and faults, and holds
