@@ -64,6 +64,7 @@ func (c *Connector) jobCall(ctx context.Context, req httpapi.Request, body any) 
 	if err = c.call(ctx, req, body, &job); err == nil && (job.ID == "" || job.State == "") {
 		err = connectors.Faultf(connectors.Unavailable, httpapi.CodeBadReply, "Salesforce's reply describes no job")
 	}
+	job.ErrorMessage = c.client.Scrub(job.ErrorMessage)
 	return job, err
 }
 

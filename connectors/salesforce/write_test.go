@@ -173,3 +173,11 @@ func TestAnAbortedJobAccountsForEveryRow(t *testing.T) {
 	assert.Equal(t, connectors.Locked, results[1].Fault.Kind)
 	assert.Empty(t, results[1].Fault.Column)
 }
+
+func TestATokenInAJobsErrorIsHidden(t *testing.T) {
+	s := contacts(t)
+	s.On("GET /750", 200, `{"id":"750","state":"Failed","errorMessage":"InvalidBatch : given-token"}`)
+	results, err := wiretest.JobResults(t, s.Connector, s.request(connectors.Insert, []string{"Ref__c", "a"}), "750")
+	require.NoError(t, err)
+	assert.Contains(t, results[0].Fault.Message, "InvalidBatch : [hidden]")
+}

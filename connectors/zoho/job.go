@@ -44,7 +44,7 @@ func (c *Connector) UploadJob(ctx context.Context, file *connectors.JobFile) (ha
 		Header: http.Header{"Content-Type": {contentType}, "Feature": {"bulk-write"}, "X-Crm-Org": {httpapi.Text(c.org.Load().ID)}},
 	}, &answer)
 	if err == nil && answer.Details.FileID == "" {
-		err = connectors.Faultf(connectors.Unavailable, cmp.Or(answer.Code, httpapi.CodeBadReply), "Zoho did not take the job's file: %s", answer.Message)
+		err = c.client.Faultf(connectors.Unavailable, cmp.Or(answer.Code, httpapi.CodeBadReply), "Zoho did not take the job's file: %s", answer.Message)
 	}
 	return answer.Details.FileID, false, err
 }

@@ -74,3 +74,11 @@ func TestAJobWithoutUsableResults(t *testing.T) {
 	_, err := wiretest.JobResults(t, s.Connector, req, "9")
 	assert.Equal(t, "FOREIGN_HOST", wiretest.Fault(t, err).Code)
 }
+
+func TestATokenInAJobsErrorIsHidden(t *testing.T) {
+	s := leads(t)
+	s.On("GET /write/9", 200, `{"status":"FAILED","resource":[{"message":"not for given-token"}]}`)
+	results, err := wiretest.JobResults(t, s.Connector, s.request(connectors.Insert, []string{"Last_Name", "x"}), "9")
+	require.NoError(t, err)
+	assert.Contains(t, results[0].Fault.Message, "not for [hidden]")
+}

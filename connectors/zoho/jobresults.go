@@ -35,6 +35,9 @@ func (c *Connector) getJob(ctx context.Context, id string) (job jobInfo, err err
 	if err = c.get(ctx, c.bulk+"/write/"+httpapi.Escape(id), &job); err == nil && job.Status == "" {
 		err = connectors.Faultf(connectors.Unavailable, httpapi.CodeBadReply, "Zoho's reply describes no job")
 	}
+	for i := range job.Resources {
+		job.Resources[i].Message = c.client.Scrub(job.Resources[i].Message)
+	}
 	return job, err
 }
 
