@@ -13,20 +13,21 @@ type chunk struct {
 	laneKey
 	method *connectors.Method
 	rows   []*row
-	bytes  int
-	heavy  bool // the next row would have made it too large
-	round  governor.Round
-	sent   time.Time
-	jobID  string
-	frozen frozen // of a job, while it runs
-	gate   *gate  // of a request, once it is about to leave
+	// bytes is the weight of the rows, and maxBytes its bound, if not zero.
+	bytes, maxBytes int
+	heavy           bool // the next row would have made it too large
+	round           governor.Round
+	sent            time.Time
+	jobID           string
+	frozen          frozen // of a job, while it runs
+	gate            *gate  // of a request, once it is about to leave
 }
 
-// add takes a row unless that would exceed the method's size.
+// add takes a row unless that would make the chunk too large.
 func (c *chunk) add(r *row) bool {
 	const nameBytes = 36
 	size := int(r.size) + nameBytes*len(r.plan.fields)
-	if c.heavy = len(c.rows) > 0 && c.method.MaxBytes > 0 && c.bytes+size > c.method.MaxBytes; c.heavy {
+	if c.heavy = len(c.rows) > 0 && c.maxBytes > 0 && c.bytes+size > c.maxBytes; c.heavy {
 		return false
 	}
 	c.rows, c.bytes = append(c.rows, r), c.bytes+size
@@ -116,7 +117,7 @@ func (e *Executor) sendFrom(ln *lane) bool {
 	if size == 0 {
 		return false
 	}
-	c := &chunk{laneKey: ln.laneKey, method: method, rows: make([]*row, 0, min(size, ln.rows))}
+	c := &chunk{laneKey: ln.laneKey, method: method, maxBytes: ln.maxBytes(method, size), rows: make([]*row, 0, min(size, ln.rows))}
 	ln.fill(c, size, e.locked)
 	if len(c.rows) == 0 {
 		return false
@@ -192,13 +193,13 @@ func (e *Executor) nextChunk(ln *lane) (*connectors.Method, int) {
 	return method, size
 }
 
-// jobLimit returns how many jobs may be under way: twice what the service
+// jobLimit returns how many jobs may be under way: over twice what the service
 // runs at once, so that the next have sat out their wait when the last end.
 func (e *Executor) jobLimit(m *connectors.Method) int {
 	if e.opts.Sequential {
 		return 1
 	}
-	return 2 * m.Parallel
+	return m.Parallel * 5 / 2
 }
 
 // launch puts a chunk in flight.

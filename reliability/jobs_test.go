@@ -3,9 +3,11 @@ package reliability_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -126,5 +128,29 @@ func TestLosingTheRowsOfARunningJobStopsEveryLoad(t *testing.T) {
 		assert.EqualValues(t, len(script), failed.Written+failed.Unknown)
 		assert.GreaterOrEqual(t, failed.Unknown, int64(2999), "all of a job but its first row")
 		assert.ErrorContains(t, p.load(t.Context(), o.upserts(1, "second")), "cannot read a temporary file")
+	})
+}
+
+func TestWideRowsMakeSmallerJobs(t *testing.T) {
+	bubble(t, "salesforce", func(t *testing.T) {
+		o := newOrg(t, providerNamed("salesforce"), emulator.Instant)
+		var largest atomic.Int64
+		o.through = func(next http.RoundTripper) http.RoundTripper {
+			return roundTripper(func(r *http.Request) (*http.Response, error) {
+				if r.Method == http.MethodPut && r.ContentLength > largest.Load() {
+					largest.Store(r.ContentLength)
+				}
+				return next.RoundTrip(r)
+			})
+		}
+		// With one request at a time, a short backlog is worth a job.
+		p, script := o.start("Batch Degree Of Parallelism=1;"), make([]exec, 6500)
+		text, long := o.sql("INSERT INTO {table} ({key}, {name}, Description) VALUES (?, 'wide', ?)"), strings.Repeat("a", 2000)
+		for i := range script {
+			script[i] = exec{text, []any{fmt.Sprint("k", i), long}}
+		}
+		require.NoError(t, p.load(t.Context(), script))
+		assert.Equal(t, len(script), o.Count("Account"))
+		assert.InDelta(t, 4.5*(1<<20), largest.Load(), 1<<19)
 	})
 }

@@ -18,7 +18,7 @@ const (
 	maxCellChars = 131_072
 	maxLineChars = 400_000
 	// wideRowBytes is the most that a row may hold and still go in a job unasked.
-	// A job's rows, its file and its results are all in memory at some point.
+	// So few such rows fit in memory that their jobs would mostly spend calls.
 	wideRowBytes = 8 << 10
 )
 
