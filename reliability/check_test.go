@@ -46,9 +46,9 @@ type checker struct {
 
 // check looks for a way in which the unknown rows may have gone that makes the
 // model agree with every outcome and with the CRM. The records' histories
-// nearly always tell, so it only tries overturning up to two of their answers.
+// nearly always tell, so it only tries overturning up to three of their answers.
 func (c *checker) check() error {
-	err := c.replay(-1, -1)
+	err := c.replay()
 	var unknown []int
 	for i, e := range c.events {
 		if err != nil && e.Status == bulkexec.Unknown {
@@ -56,9 +56,11 @@ func (c *checker) check() error {
 		}
 	}
 	for n, i := range unknown {
-		for _, j := range unknown[n:] {
-			if c.replay(i, j) == nil {
-				return nil
+		for m, j := range unknown[n:] {
+			for _, k := range unknown[n+m:] {
+				if c.replay(i, j, k) == nil {
+					return nil
+				}
 			}
 		}
 	}
@@ -221,7 +223,9 @@ func (c *checker) freedLater(i int) bool {
 // seemsApplied tells from the records' histories whether an unknown row was written.
 func (c *checker) seemsApplied(w *world, i int, effect effect) bool {
 	e, seen := c.events[i], c.final
-	if e.run.after != nil && e.run != c.events[len(c.events)-1].run { // late requests count for the last run
+	sentLater := slices.ContainsFunc(c.events[i+1:], func(o event) bool { return o.row == e.row && o.Status != bulkexec.Unsent })
+	landedLate := !sentLater && e.op == connectors.Insert && c.final.count(e.table, e.values[tag]) > 0
+	if e.run.after != nil && e.run != c.events[len(c.events)-1].run && !landedLate { // late requests count for the last run
 		seen = e.run.after
 	}
 	if e.op == connectors.Delete {
