@@ -11,8 +11,12 @@ import (
 // yet, so the row is put aside and tried again.
 func (e *Executor) clash(r *row, f *connectors.Fault) {
 	l := r.load
-	if f.Kind != connectors.Duplicate || !r.plan.freesValues() || l.cause != nil || l.in[deferred] >= maxListed {
+	if f.Kind != connectors.Duplicate || !r.plan.freesValues() || l.in[deferred] >= maxListed {
 		e.refuse(r, f)
+		return
+	}
+	if l.cause != nil { // as if it had been put aside just before
+		e.giveUp(r, l.stopFault())
 		return
 	}
 	r.history().fault = f

@@ -88,7 +88,9 @@ func (e *Executor) untangle(batch []*row) (map[*tableState]tangle, bool, error) 
 			}
 		}
 		for t := range tables {
-			if mixed, _ := order.Mixed(accesses(t, plans, t.users)); (mixed || t.outgrown()) && len(t.users) > 0 && !passed[t] {
+			mixed, _ := order.Mixed(accesses(t, plans, t.users))
+			mixed, t.abandoned = mixed || t.abandoned, false
+			if (mixed || t.outgrown()) && len(t.users) > 0 && !passed[t] {
 				if err := e.awaitDrained(t); err != nil {
 					return nil, false, err
 				}

@@ -24,6 +24,9 @@ type tableState struct {
 	// users are the plans with entered rows that write or look up records here.
 	users     map[*Plan]bool
 	lastWrite time.Time
+	// abandoned is true if a load has ended while rows that free unique values
+	// were in flight. Later loads cannot put a clash aside for those, so they wait.
+	abandoned bool
 	// deletions is claimed by deletes here and by the rows that they may affect,
 	// reinsertions by deletes and by the inserts that an earlier run has done.
 	deletions, reinsertions order.Name

@@ -247,6 +247,9 @@ func (l *Load) abandon(cause error) {
 		}
 	}
 	for l.first != nil {
+		if p := l.first.plan; p.freesValues() {
+			p.state.abandoned = true
+		}
 		l.report(l.first, Unknown, &connectors.Fault{Message: "the row was sent, and the load ended before the answer came: " + cause.Error()})
 	}
 }

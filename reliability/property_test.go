@@ -28,6 +28,7 @@ var (
 var rareSeeds = []int{
 	2816,   // a rejected insert is followed by a delete of its key, and then by a crash
 	3883,   // children wait for a parent whose record is written and whose link is refused
+	4075,   // the refusal of a value that an earlier row frees comes after the load has stopped
 	7554,   // a job that is picked up has refused a keyless row
 	30022,  // a row in doubt from an earlier run waits long for its turn
 	30639,  // an unknown row may have freed the unique value that a later row wants
@@ -35,6 +36,9 @@ var rareSeeds = []int{
 	60485,  // a late request lands while a slow read-back is under way
 	700371, // a later row frees the unique value that a lost request would clash with
 	701875, // one flush has the end of a statement whose rows wait for a parent, and the next statement
+	802235, // many lost inserts land after the run that last sent them
+	802631, // cascades delete three unknown rows
+	809400, // a cancelled call's row frees the unique value that the next call wants
 }
 
 // TestSchedules runs random loads under random settings and faults, and holds
