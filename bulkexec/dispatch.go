@@ -19,8 +19,7 @@ type chunk struct {
 	round           governor.Round
 	sent            time.Time
 	jobID           string
-	frozen          frozen // of a job, while it runs
-	gate            *gate  // of a request, once it is about to leave
+	gate            *gate // of a request, once it is about to leave
 }
 
 // add takes a row unless that would make the chunk too large.

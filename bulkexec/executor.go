@@ -101,8 +101,8 @@ type Executor struct {
 	relaying      bool
 	relay         *chunk
 	holdTimer     *time.Timer
-	requests      map[*chunk]bool // in flight, but for jobs
-	frozen        map[*chunk]bool
+	requests      map[*chunk]bool    // in flight, but for jobs
+	frozen        map[*chunk]*frozen // of the jobs that run
 	pace, jobPace pace
 	gathering     int // pauses of gather that have not ended
 	groups        int
@@ -119,7 +119,7 @@ func New(conn connectors.Connector, opts Options) (*Executor, error) {
 		conn: conn, service: conn.Service(), opts: opts, log: opts.Logger, idSeed: maphash.MakeSeed(),
 		loads: map[*Load]bool{}, needy: map[*Load]bool{}, tables: map[string]*tableState{},
 		methods: map[methodKey]*methodSet{}, locked: map[parentLock]bool{}, requests: map[*chunk]bool{},
-		frozen: map[*chunk]bool{}, jobTurn: make(chan struct{}, 1),
+		frozen: map[*chunk]*frozen{}, jobTurn: make(chan struct{}, 1),
 	}
 	if _, ok := conn.(connectors.JobRunner); opts.Method == connectors.Job && !ok {
 		return nil, fmt.Errorf("%s has no bulk jobs; leave Bulk Method at auto", e.service.Name)

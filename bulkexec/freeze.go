@@ -16,15 +16,12 @@ type frozen struct {
 	count int
 }
 
-// size counts a chunk's rows, frozen or not.
-func (c *chunk) size() int { return len(c.rows) + c.frozen.count }
-
 // freeze takes a job's rows out of the chunk and the load's list. The first
 // stays, so that whoever waits for any of them waits for it, and keeps its values
 // to serve as the table's witness. If the disk fails they all stay, which only
 // lets fewer jobs run.
 func (e *Executor) freeze(c *chunk) {
-	l, f := c.rows[0].load, &c.frozen
+	l, f := c.rows[0].load, new(frozen)
 	if l.cause != nil {
 		return // its rows may have left the list
 	}
@@ -51,17 +48,17 @@ func (e *Executor) freeze(c *chunk) {
 			l.unlink(r)
 		}
 	}
-	f.count, c.rows, e.frozen[c] = len(c.rows)-len(rest), rest, true
+	f.count, c.rows, e.frozen[c] = len(c.rows)-len(rest), rest, f
 	e.spooledRows -= f.count
 }
 
 // thaw undoes freeze, if the chunk needs it.
 func (e *Executor) thaw(c *chunk) {
-	if !e.frozen[c] {
+	f := e.frozen[c]
+	if f == nil {
 		return
 	}
-	f, before := c.frozen, c.rows[0]
-	c.frozen = frozen{}
+	before := c.rows[0]
 	delete(e.frozen, c)
 	kept, err := e.spool.Get(f.rows)
 	if e.spool.Drop(f.rows); err != nil {

@@ -124,7 +124,7 @@ func (e *Executor) finishJob(runner connectors.JobRunner, c *chunk) (results []c
 	began, rows := time.Now(), len(c.rows)
 	e.locking(func() { e.freeze(c) })
 	for ended := false; !ended; {
-		if err := governor.Sleep(e.ctx, e.pollDelay(c, time.Since(began))); err != nil {
+		if err := governor.Sleep(e.ctx, e.pollDelay(c, rows, time.Since(began))); err != nil {
 			return nil, err
 		}
 		if ended, err = fetch(e.ctx, e, func(ctx context.Context) (bool, error) { return runner.PollJob(ctx, c.jobID) }); err != nil {
@@ -148,7 +148,7 @@ func (e *Executor) finishJob(runner connectors.JobRunner, c *chunk) (results []c
 
 // pollDelay returns the pause before a job is next asked about. Where earlier
 // jobs or requests tell how long it should take, it spends no calls before then.
-func (e *Executor) pollDelay(c *chunk, elapsed time.Duration) time.Duration {
+func (e *Executor) pollDelay(c *chunk, rows int, elapsed time.Duration) time.Duration {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	pace := e.jobPace
@@ -158,6 +158,6 @@ func (e *Executor) pollDelay(c *chunk, elapsed time.Duration) time.Duration {
 	if !pace.known || c.earlierJob != "" {
 		return governor.PollDelay(elapsed)
 	}
-	expected := pace.expected(c.method, c.size())
+	expected := pace.expected(c.method, rows)
 	return min(max(expected*2/3-elapsed, elapsed/10, expected/20, 20*time.Millisecond), time.Minute)
 }
