@@ -101,21 +101,26 @@ func (e *Executor) found(p *Plan, t *task, record connectors.Record, reads []*co
 		return
 	}
 	t.op = connectors.Update
-	values, changes := t.values.All(), false
+	var same []int // the slots whose values the record has already
+	changes := false
 	for _, f := range p.fields {
-		v := values[f.slot]
+		v := t.values.At(f.slot)
 		if v == keep || !f.writes(connectors.Update) {
 			continue
 		}
 		if at := slices.Index(reads, f.column); e.opts.SkipUnchanged && at >= 0 && f.column.Comparable(v) == f.column.Comparable(record.Values[at]) {
-			values[f.slot] = keep
+			same = append(same, f.slot)
 		} else {
 			changes = true
 		}
 	}
 	if !changes {
 		t.decide(Unchanged, nil)
-	} else if e.opts.SkipUnchanged {
+	} else if len(same) > 0 {
+		values := t.values.All()
+		for _, slot := range same {
+			values[slot] = keep
+		}
 		t.values = packed.Of(values)
 	}
 }
