@@ -149,9 +149,6 @@ func (c *Column) checkText(s string) *Fault {
 			return Faultf(Invalid, CodeTooLong, "%s has %d characters%s, and the column holds %d; shorten it", excerpt(s), length, note, c.MaxLength)
 		}
 	}
-	if c.Normalize == nil {
-		return nil
-	}
 	_, fault := c.identifier(s)
 	return fault
 }
