@@ -14,31 +14,34 @@ import (
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
-var valueBuffers = sync.Pool{New: func() any { return new([]connectors.Value) }}
-
 // convert turns a row's inputs into the values of its slots. A fault rejects
 // the row; an error is the caller's mistake.
 func (e *Executor) convert(ctx context.Context, p *Plan, inputs []connectors.Input) (packed.Values, *connectors.Fault, error) {
 	if len(inputs) != len(p.inputs) {
 		return "", nil, fmt.Errorf("a row has %d values for %d columns", len(inputs), len(p.inputs))
 	}
-	buf := valueBuffers.Get().(*[]connectors.Value)
-	defer valueBuffers.Put(buf)
-	*buf = append((*buf)[:0], make([]connectors.Value, p.width)...)
-	if f := e.fillSlots(ctx, p, inputs, *buf); f != nil {
+	var onStack [64]connectors.Value
+	values := slices.Grow(onStack[:0], p.width)[:p.width]
+	if f := e.fillSlots(ctx, p, inputs, values); f != nil {
 		return "", f, nil
 	}
-	return packed.Of(*buf), nil, nil
+	return packed.Of(values), nil, nil
 }
 
 func (e *Executor) fillSlots(ctx context.Context, p *Plan, inputs []connectors.Input, values []connectors.Value) (f *connectors.Fault) {
 	size := 0
 	for _, i := range p.convertOrder {
 		switch in, from := &p.inputs[i], inputs[i]; {
+		case in.screen.Passes(from):
+			values[i] = connectors.Value(from.Text)
 		case from.Kind == connectors.Keep:
 			values[i] = keep
 		case in.column.Type == connectors.Choice || in.column.Type == connectors.MultiChoice:
-			values[i], f = e.convertChoice(ctx, in, from, values)
+			under := keep
+			if in.under >= 0 {
+				under = values[in.under]
+			}
+			values[i], f = e.convertChoice(ctx, in, from, under)
 		default:
 			values[i], f = in.format.Convert(in.column, from)
 		}
@@ -59,8 +62,8 @@ func (e *Executor) fillSlots(ctx context.Context, p *Plan, inputs []connectors.I
 			return invalid(connectors.CodeBlankKey, m.column.Name, "the key is blank, so the row matches no record; give it a value")
 		}
 	}
-	for i := range p.fields {
-		if f := &p.fields[i]; f.rekeys >= 0 && f.link == nil && values[f.slot] == values[f.rekeys] {
+	for _, f := range p.rekeying {
+		if values[f.slot] == values[f.rekeys] {
 			values[f.slot] = keep
 		}
 	}
@@ -80,10 +83,10 @@ func invalid(code, column, format string, args ...any) *connectors.Fault {
 	return connectors.Faultf(connectors.Invalid, code, format, args...).On(column)
 }
 
-func (e *Executor) convertChoice(ctx context.Context, in *input, from connectors.Input, values []connectors.Value) (connectors.Value, *connectors.Fault) {
+func (e *Executor) convertChoice(ctx context.Context, in *input, from connectors.Input, under connectors.Value) (connectors.Value, *connectors.Fault) {
 	convert := func(c *connectors.Column) (connectors.Value, *connectors.Fault) {
-		if in.under >= 0 && given(values[in.under]) {
-			c = c.Under(values[in.under])
+		if given(under) {
+			c = c.Under(under)
 		}
 		return in.format.Convert(c, from)
 	}

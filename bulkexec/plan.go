@@ -39,6 +39,9 @@ type Plan struct {
 	signature    []byte // identifies the plan in a Mark
 	markOrder    []int  // the inputs by name
 	convertOrder []int  // the inputs, last those that others narrow
+	// rekeying are the fields that may change the key, and guarded those that
+	// not every write may set or clear.
+	rekeying, guarded []field
 
 	// The rest is guarded by the executor's mutex.
 	state      *tableState
@@ -55,6 +58,7 @@ type input struct {
 	name   string // as the user wrote it
 	marked string // its name in a Mark, however the user wrote it
 	format connectors.Format
+	screen connectors.Screen
 	// under is the slot of the column that narrows this one's options, or -1.
 	under int
 }
@@ -138,25 +142,30 @@ func (p *Plan) appendKey(key []connectors.Value, values packed.Values) []connect
 // wire returns all that a row writes, before it is divided into steps. It reuses
 // the memory of spare.
 func (p *Plan) wire(f *form, spare connectors.Row) (*connectors.Key, connectors.Row) {
-	fields, values, op := spare.Fields[:0], f.values, f.op
+	fields, values, op, n := slices.Grow(spare.Fields[:0], len(p.fields))[:len(p.fields)], f.values, f.op, 0
 	for i := range p.fields {
 		field := &p.fields[i]
 		v := values.At(field.slot)
-		// A new record gets the service's default where NULL is not allowed.
-		defaulted := v == connectors.Null && op == connectors.Insert && (field.column.NotNull || !field.column.Creatable)
-		if v == keep || defaulted || !field.writes(op) {
+		if (len(v) <= len(keep) || field.role != Set) && field.omits(op, v) {
 			continue
 		}
-		var target *connectors.Target
-		if len(field.column.Targets) > 0 {
-			target = field.target(values)
+		out := &fields[n]
+		if out.Column, out.Value, out.Target = field.column, v, nil; len(field.column.Targets) > 0 {
+			out.Target = field.target(values)
 		}
-		fields = append(fields, connectors.Field{Column: field.column, Value: v, Target: target})
+		n++
 	}
+	fields = fields[:n]
 	if f.byKey {
 		return p.key, connectors.Row{Key: p.appendKey(spare.Key[:0], values), Fields: fields}
 	}
 	return nil, connectors.Row{ID: f.id, Fields: fields}
+}
+
+// omits reports whether a write of this kind leaves the field out. A new record
+// gets the service's default where NULL is not allowed.
+func (f *field) omits(op connectors.Op, v connectors.Value) bool {
+	return v == keep || !f.writes(op) || v == connectors.Null && op == connectors.Insert && (f.column.NotNull || !f.column.Creatable)
 }
 
 func (f *field) target(values packed.Values) *connectors.Target {

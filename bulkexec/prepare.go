@@ -218,6 +218,12 @@ func (b *binder) finish() error {
 				b.probe(f)
 			}
 		}
+		if f.rekeys >= 0 && f.link == nil {
+			b.rekeying = append(b.rekeying, *f)
+		}
+		if !f.column.Creatable || f.column.NotNull {
+			b.guarded = append(b.guarded, *f)
+		}
 	}
 	b.signature = fmt.Appendf(nil, "%s %s %v", strings.ToLower(b.Table.Name), b.Op, b.key)
 	if b.keepExisting && b.Op != connectors.Insert {
@@ -225,6 +231,7 @@ func (b *binder) finish() error {
 	}
 	for i := range b.inputs {
 		in := &b.inputs[i]
+		in.screen = in.format.Screen(in.column)
 		if in.table == b.Table && in.column.OptionsUnder != "" {
 			in.under = slices.IndexFunc(b.inputs, func(o input) bool { return o.name == in.column.OptionsUnder })
 		}

@@ -148,12 +148,9 @@ func (l *Load) beforeChange(snapshots []Snapshot) {
 
 // check finds what the service would refuse of a row whose op is settled.
 func (e *Executor) check(p *Plan, f *form) *connectors.Fault {
-	for i := range p.fields {
-		field := &p.fields[i]
+	for i := range p.guarded {
+		field := &p.guarded[i]
 		c := field.column
-		if c.Creatable && !c.NotNull {
-			continue
-		}
 		switch v := f.values.At(field.slot); {
 		case v == keep || !field.writes(f.op):
 		case f.op == connectors.Update && v == connectors.Null && c.NotNull:

@@ -33,10 +33,6 @@ func (f Format) convert(c *Column, in Input) (string, *Fault) {
 		return "", nil
 	case len(in.Text) > MaxValueBytes:
 		return "", Faultf(Invalid, CodeTooLong, "the value has %d bytes, and no value may have more than %d; shorten it", len(in.Text), MaxValueBytes)
-	case (c.Type == Integer || c.Type == Decimal) && f.isCanonicalNumber(c, in.Text):
-		return in.Text, c.checkRange(in.Text, compareNumbers)
-	case c.Type == Date && isCanonicalDate(in.Text):
-		return in.Text, c.checkRange(in.Text, strings.Compare)
 	case !utf8.ValidString(in.Text):
 		return "", badValue(in.Text, "is not valid UTF-8; convert the text to UTF-8 first")
 	case c.Type == Text:

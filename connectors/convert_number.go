@@ -54,17 +54,6 @@ func (c *Column) places() int {
 	return c.Scale
 }
 
-// isCanonicalNumber reports whether s is a positive number that needs no
-// respelling or rounding for the column, as most do.
-func (f Format) isCanonicalNumber(c *Column, s string) bool {
-	whole, rest := leadingDigits(s)
-	if whole == "" || whole[0] == '0' || len(s) > maxExponent {
-		return false
-	}
-	fits := c.places() == AnyScale || len(rest)-1 <= c.places()
-	return rest == "" || fits && f.DecimalMark != ',' && rest[0] == '.' && allDigits(rest[1:]) && s[len(s)-1] != '0'
-}
-
 func tooPrecise(s string, scale int) *Fault {
 	if scale == 0 {
 		return badValue(s, "is not a whole number, and the column holds no decimals; round it first")

@@ -35,12 +35,12 @@ func (f Format) moment(c *Column, s string) (string, *Fault) {
 
 // isCanonicalDate spares the usual spelling of a date the search for others.
 func isCanonicalDate(s string) bool {
-	if len(s) != len(time.DateOnly) || s[4] != '-' || s[7] != '-' || !allDigits(s[:4]) || !allDigits(s[5:7]) || !allDigits(s[8:]) {
+	if len(s) != len(time.DateOnly) || s[4] != '-' || s[7] != '-' || max(s[0]-'0', s[1]-'0', s[2]-'0', s[3]-'0', s[5]-'0', s[6]-'0', s[8]-'0', s[9]-'0') > 9 {
 		return false
 	}
-	two := func(at int) int { return int(s[at]-'0')*10 + int(s[at+1]-'0') }
-	year := two(0)*100 + two(2)
-	return year > 0 && isDay(year, two(5), two(8))
+	two := func(tens, ones byte) int { return int(tens-'0')*10 + int(ones-'0') }
+	year := two(s[0], s[1])*100 + two(s[2], s[3])
+	return year > 0 && isDay(year, two(s[5], s[6]), two(s[8], s[9]))
 }
 
 // settleOrder puts day and month in their places, and checks the calendar.

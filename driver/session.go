@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/crmbulk/crmbulk/bulkexec"
-	"github.com/crmbulk/crmbulk/connectors"
+	"github.com/crmbulk/crmbulk/driver/internal/bind"
 	"github.com/crmbulk/crmbulk/sqlfront"
 )
 
@@ -23,7 +23,7 @@ type Session struct {
 	running    atomic.Pointer[Load]
 	upsertKeys map[string][]string // by the table's name in lower case
 	recent     *Stmt               // the last write by Exec or Query, which loops repeat
-	inputs     []connectors.Input  // reused from row to row
+	inputs     bind.Inputs
 	closed     bool
 }
 

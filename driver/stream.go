@@ -39,7 +39,7 @@ func (st *Stmt) ExecEach(ctx context.Context, args iter.Seq2[[]any, error]) (tot
 func (p *directWrite) each(args iter.Seq2[[]any, error]) iter.Seq2[[]connectors.Input, error] {
 	return func(yield func([]connectors.Input, error) bool) {
 		values := make([]any, len(p.parsed.Params))
-		var inputs []connectors.Input
+		var inputs bind.Inputs
 		for list, err := range args {
 			if err == nil && len(list) != len(values) {
 				err = fmt.Errorf("the statement takes %d arguments, and got %d", len(values), len(list))
@@ -51,7 +51,7 @@ func (p *directWrite) each(args iter.Seq2[[]any, error]) iter.Seq2[[]connectors.
 				yield(nil, err)
 				return
 			}
-			if inputs = bind.AppendInputs(inputs[:0], p.parsed.Rows[0], values); !yield(inputs, nil) {
+			if !yield(inputs.Of(p.parsed.Rows[0], values), nil) {
 				return
 			}
 		}

@@ -24,7 +24,7 @@ type batch struct {
 	// The rows are laid out as bind.Target describes. They are values, which are
 	// put in inputs one by one, or else they come from source, which may reuse each.
 	values [][]sqlfront.Value
-	inputs *[]connectors.Input
+	inputs *bind.Inputs
 	source iter.Seq2[[]connectors.Input, error]
 	count  int // of rows; 0 for a stream, which needs a transaction
 	added  int // of those, how many a load has accepted
@@ -156,8 +156,7 @@ func (w *batch) addTo(ctx context.Context, load *Load) error {
 		return w.addSource(ctx, load)
 	}
 	for _, row := range w.values {
-		*w.inputs = bind.AppendInputs((*w.inputs)[:0], row, w.args)
-		if err := w.add(ctx, load, *w.inputs); err != nil {
+		if err := w.add(ctx, load, w.inputs.Of(row, w.args)); err != nil {
 			return err
 		}
 	}

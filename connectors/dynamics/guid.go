@@ -20,7 +20,10 @@ func newID() string {
 	var stamp uint64
 	for {
 		last := lastStamp.Load()
-		stamp = max(last+1, uint64(time.Now().UnixMilli())<<16)
+		// Reading the clock would take half the time, and only orders the ids of different runs.
+		if stamp = last + 1; stamp%64 == 0 || last == 0 {
+			stamp = max(stamp, uint64(time.Now().UnixMilli())<<16)
+		}
 		if lastStamp.CompareAndSwap(last, stamp) {
 			break
 		}

@@ -5,7 +5,7 @@ package packed
 
 import (
 	"encoding/binary"
-	"sync"
+	"strings"
 
 	"github.com/crmbulk/crmbulk/connectors"
 )
@@ -17,25 +17,21 @@ type Values string
 
 const placeBytes = 4
 
-// largestKept keeps a rare large row from holding its memory for the rest of a load.
-const largestKept = 1 << 20
-
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // Of packs values, which together must be well under 4 GiB.
 func Of(values []connectors.Value) Values {
-	buf := buffers.Get().(*[]byte)
-	defer buffers.Put(buf)
-	b := append((*buf)[:0], make([]byte, placeBytes*(len(values)+1))...)
-	binary.LittleEndian.PutUint32(b, uint32(len(b)))
-	for i, v := range values {
-		b = append(b, v...)
-		binary.LittleEndian.PutUint32(b[placeBytes*(i+1):], uint32(len(b)))
+	end := placeBytes * (len(values) + 1)
+	places := binary.LittleEndian.AppendUint32(make([]byte, 0, 64*placeBytes), uint32(end))
+	for _, v := range values {
+		end += len(v)
+		places = binary.LittleEndian.AppendUint32(places, uint32(end))
 	}
-	if cap(b) <= largestKept {
-		*buf = b
+	var b strings.Builder
+	b.Grow(end)
+	b.Write(places)
+	for _, v := range values {
+		b.WriteString(string(v))
 	}
-	return Values(b)
+	return Values(b.String())
 }
 
 // At returns value i, which shares the list's memory.

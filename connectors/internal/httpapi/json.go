@@ -1,6 +1,9 @@
 package httpapi
 
 import (
+	"encoding/binary"
+	"slices"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -14,23 +17,27 @@ var Lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 // Unmarshal parses JSON. Names are matched with their case.
 func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, Lenient) }
 
-// isPlain reports whether s is printable ASCII that JSON need not escape.
+// isPlain reports whether s is ASCII that JSON need not escape. It looks at eight
+// bytes at a time, since every value of a load passes through it.
 func isPlain[S ~string | ~[]byte](s S) bool {
-	var odd byte
-	for i := range len(s) {
-		odd |= oddBytes[s[i]]
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	// Until a byte is odd, none borrows from the next, so the first odd byte shows.
+	odd := func(w uint64) uint64 {
+		return (w | (w - ' '*ones) | ((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones)) & highs
 	}
-	return odd == 0
-}
-
-var oddBytes = func() (odd [256]byte) {
-	for c := range odd {
-		if c < ' ' || c > '~' || c == '"' || c == '\\' {
-			odd[c] = 1
+	if len(s) < 8 {
+		w := uint64('a' * ones)
+		for i := range len(s) {
+			w = w<<8 | uint64(s[i])
 		}
+		return odd(w) == 0
 	}
-	return odd
-}()
+	found := odd(binary.LittleEndian.Uint64([]byte(s[len(s)-8:])))
+	for ; len(s) > 8; s = s[8:] {
+		found |= odd(binary.LittleEndian.Uint64([]byte(s[:8])))
+	}
+	return found == 0
+}
 
 // AppendString appends s as a JSON string.
 func AppendString[S ~string](b []byte, s S) []byte {
@@ -58,32 +65,37 @@ func AppendName(b []byte, name string) []byte {
 // while row after row has the same column in the same place.
 type Names struct {
 	// Spell, if set, gives the name where it is not the column's own.
-	Spell   func(*connectors.Column) string
-	places  []spelling
-	spelled []byte
+	Spell  func(*connectors.Column) string
+	places []spelling
 }
 
 type spelling struct {
-	column   *connectors.Column
-	from, to int
+	column *connectors.Column
+	text   []byte // with a comma before it
 }
 
-// Append begins the member for the column at a place in a row's fields.
+// Append begins the member for the column at a place in a row's fields. The
+// object must be open.
 func (n *Names) Append(b []byte, place int, c *connectors.Column) []byte {
+	if place >= len(n.places) || n.places[place].column != c {
+		n.learn(place, c)
+	}
+	text := n.places[place].text
+	if b[len(b)-1] == '{' {
+		text = text[1:]
+	}
+	return append(b, text...)
+}
+
+func (n *Names) learn(place int, c *connectors.Column) {
 	if place >= len(n.places) {
 		n.places = append(n.places, make([]spelling, place+32-len(n.places))...)
 	}
-	s := &n.places[place]
-	if s.column != c {
-		name := c.Name
-		if n.Spell != nil {
-			name = n.Spell(c)
-		}
-		s.column, s.from = c, len(n.spelled)
-		n.spelled = append(AppendString(n.spelled, name), ':')
-		s.to = len(n.spelled)
+	name, s := c.Name, &n.places[place]
+	if n.Spell != nil {
+		name = n.Spell(c)
 	}
-	return append(AppendComma(b), n.spelled[s.from:s.to]...)
+	s.column, s.text = c, append(AppendString(append(slices.Grow(s.text[:0], len(name)+4), ','), name), ':')
 }
 
 // Text returns the content of a JSON string, nothing for null, and any other

@@ -120,16 +120,17 @@ func Arguments(params []string, args []any) (_ []any, err error) {
 // Order appends the value for each parameter to dst, which is empty. Arguments
 // go by name or by position, and not by both.
 func Order(dst []any, params []string, args []driver.NamedValue) ([]any, error) {
-	if slices.ContainsFunc(args, func(a driver.NamedValue) bool { return a.Name != "" }) {
-		return byName(dst, params, args)
+	values := slices.Grow(dst, len(args))
+	for i := range args {
+		if args[i].Name != "" {
+			return byName(dst, params, args)
+		}
+		values = append(values, args[i].Value)
 	}
 	if len(args) != len(params) {
 		return dst, fmt.Errorf("the statement takes %d arguments, and got %d", len(params), len(args))
 	}
-	for i := range args {
-		dst = append(dst, args[i].Value)
-	}
-	return dst, nil
+	return values, nil
 }
 
 func byName(dst []any, params []string, args []driver.NamedValue) ([]any, error) {
@@ -196,10 +197,43 @@ func inputOf(v sqlfront.Value, args []any) connectors.Input {
 	return connectors.Input{Kind: literalKinds[v.Kind], Text: v.Text}
 }
 
-// AppendInputs appends the Input for each literal and parameter of a row.
-func AppendInputs(dst []connectors.Input, row []sqlfront.Value, args []any) []connectors.Input {
-	for _, v := range row {
-		dst = append(dst, inputOf(v, args))
+// Inputs makes the inputs of row after row. The zero value is ready.
+type Inputs struct {
+	row []connectors.Input
+	// digits holds the text of many integers, which spares each an allocation.
+	digits strings.Builder
+}
+
+// Of returns the Input for each literal and parameter of a row. The next call
+// reuses the slice.
+func (in *Inputs) Of(row []sqlfront.Value, args []any) []connectors.Input {
+	inputs := slices.Grow(in.row[:0], len(row))[:len(row)]
+	for i := range row {
+		v := &row[i]
+		if v.Kind != sqlfront.ParamValue {
+			inputs[i] = inputOf(*v, args)
+			continue
+		}
+		switch arg := args[v.Param].(type) {
+		case string:
+			inputs[i] = connectors.TextInput(arg)
+		case int64:
+			inputs[i] = connectors.Input{Kind: connectors.Number, Text: in.spell(arg)}
+		default:
+			inputs[i] = Input(arg)
+		}
 	}
-	return dst
+	in.row = inputs
+	return inputs
+}
+
+func (in *Inputs) spell(n int64) string {
+	var longest [len("-9223372036854775808")]byte
+	if in.digits.Cap()-in.digits.Len() < len(longest) {
+		in.digits.Reset()
+		in.digits.Grow(1024)
+	}
+	from := in.digits.Len()
+	in.digits.Write(strconv.AppendInt(longest[:0], n, 10))
+	return in.digits.String()[from:]
 }
