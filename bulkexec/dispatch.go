@@ -13,20 +13,19 @@ type chunk struct {
 	laneKey
 	method *connectors.Method
 	rows   []*row
-	// bytes is the weight of the rows, and maxBytes its bound, if not zero.
-	bytes, maxBytes int
-	heavy           bool // the next row would have made it too large
-	round           governor.Round
-	sent            time.Time
-	jobID           string
-	gate            *gate // of a request, once it is about to leave
+	bytes  int  // the weight of the rows
+	heavy  bool // the next row would have made it too large
+	round  governor.Round
+	sent   time.Time
+	jobID  string
+	gate   *gate // of a request, once it is about to leave
 }
 
 // add takes a row unless that would make the chunk too large.
 func (c *chunk) add(r *row) bool {
 	const nameBytes = 36
 	size := int(r.size) + nameBytes*len(r.plan.fields)
-	if c.heavy = len(c.rows) > 0 && c.maxBytes > 0 && c.bytes+size > c.maxBytes; c.heavy {
+	if c.heavy = len(c.rows) > 0 && c.method.MaxBytes > 0 && c.bytes+size > c.method.MaxBytes; c.heavy {
 		return false
 	}
 	c.rows, c.bytes = append(c.rows, r), c.bytes+size
@@ -116,7 +115,7 @@ func (e *Executor) sendFrom(ln *lane) bool {
 	if size == 0 {
 		return false
 	}
-	c := &chunk{laneKey: ln.laneKey, method: method, maxBytes: ln.maxBytes(method, size), rows: make([]*row, 0, min(size, ln.rows))}
+	c := &chunk{laneKey: ln.laneKey, method: method, rows: make([]*row, 0, min(size, ln.rows))}
 	ln.fill(c, size, e.locked)
 	if len(c.rows) == 0 {
 		return false

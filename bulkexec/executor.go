@@ -93,10 +93,11 @@ type Executor struct {
 	lanes      []*lane
 	locked     map[parentLock]bool
 	scratch    connectors.Row // for wire
+	touched    byte           // see packed.Values.Touch
 
 	limit, inFlight, slotWaiters, jobs int
-	transfers, transferBytes           int           // of jobs being uploaded or collected
-	jobTurn                            chan struct{} // a lock that is held while a job's rows are in memory
+	transfers                          int           // of jobs being uploaded or collected
+	jobTurn                            chan struct{} // a lock that is held while a job's rows are read
 	// While relaying, the goroutine that holds mu will send the chunk in relay.
 	relaying      bool
 	relay         *chunk

@@ -34,11 +34,20 @@ func (e *Executor) takeInSome(batch []*row) (rest []*row) {
 	}
 	childrenFirst(batch)
 	for _, r := range batch {
+		e.touched += r.values.Touch()
+	}
+	for _, r := range batch {
 		if err != nil {
 			r.load.stop(err)
 		}
 		if r.stage == queued {
-			e.claim(r, tangles)
+			r.claim(tangles)
+		}
+	}
+	e.order.Expect(batch)
+	for _, r := range batch {
+		if r.stage == queued {
+			e.line(r)
 		}
 	}
 	e.pump()
@@ -231,8 +240,8 @@ func childrenFirst(batch []*row) {
 	}
 }
 
-// claim enters a row in the order.
-func (e *Executor) claim(r *row, tangles map[*tableState]tangle) {
+// claim fills a row's ticket.
+func (r *row) claim(tangles map[*tableState]tangle) {
 	fp, t := &r.plan.footprint, &r.ticket
 	for i := range fp.uses {
 		u := &fp.uses[i]
@@ -262,7 +271,10 @@ func (e *Executor) claim(r *row, tangles map[*tableState]tangle) {
 		t.Add(r.plan.state.reinsertions, order.Read)
 	}
 	r.tableClaims = uint8(len(t.Claims) - own)
+}
 
+// line enters a row in the order.
+func (e *Executor) line(r *row) {
 	e.move(r, blocked)
 	e.enter(r, true)
 	if e.order.Enter(r) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/crmbulk/crmbulk/bulkexec/internal/governor"
+	"github.com/crmbulk/crmbulk/bulkexec/internal/spool"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -17,7 +18,7 @@ func (e *Executor) runJob(c *chunk) {
 	var results []connectors.Result
 	var err error
 	if c.jobID = c.earlierJob; c.jobID == "" {
-		err = e.transferring(c, func() error { return e.startJob(runner, c) })
+		err = e.transferring(func(scratch connectors.Scratch) error { return e.startJob(runner, c, scratch) })
 	}
 	if err == nil && len(c.rows) > 0 {
 		if results, err = e.finishJob(runner, c); err != nil {
@@ -38,37 +39,16 @@ func (e *Executor) runJob(c *chunk) {
 }
 
 // transferring runs the upload of a job's file, or the download of its results.
-// They are large, so only a few are in memory at once.
-func (e *Executor) transferring(c *chunk, transfer func() error) (err error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if err := await(e.ctx, &e.changed, func() bool { return e.transfers == 0 || e.transferBytes+c.bytes <= maxTransferBytes }); err != nil {
-		return err
-	}
-	e.transfers, e.transferBytes = e.transfers+1, e.transferBytes+c.bytes
-	e.unlocked(func() { err = transfer() })
-	e.transfers, e.transferBytes = e.transfers-1, e.transferBytes-c.bytes
-	e.pump()
-	return err
+func (e *Executor) transferring(transfer func(connectors.Scratch) error) error {
+	e.locking(func() { e.transfers++ })
+	defer e.locking(func() { e.transfers-- })
+	var scratch spool.File
+	defer scratch.Close()
+	return transfer(scratch.Keep)
 }
 
-// withRows gives a job's rows to use, which must not wait. They take several
-// times the memory of the job's file, so jobs take turns.
-func withRows[T any](e *Executor, c *chunk, use func(*connectors.JobRows) (T, error)) (result T, err error) {
-	e.jobTurn <- struct{}{}
-	defer func() { <-e.jobTurn }()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.thaw(c)
-	var p packing
-	if err = e.gatherForms(c, &p); err == nil {
-		e.unlocked(func() { result, err = use(e.jobRowsOf(c, p.forms)) })
-	}
-	return result, err
-}
-
-func (e *Executor) startJob(runner connectors.JobRunner, c *chunk) error {
-	file, err := withRows(e, c, runner.PackJob)
+func (e *Executor) startJob(runner connectors.JobRunner, c *chunk, scratch connectors.Scratch) error {
+	file, err := withRows(e, c, func(rows *connectors.JobRows) (*connectors.JobFile, error) { return runner.PackJob(rows, scratch) })
 	if err != nil {
 		return err
 	}
@@ -134,9 +114,9 @@ func (e *Executor) finishJob(runner connectors.JobRunner, c *chunk) (results []c
 	if c.earlierJob == "" {
 		e.locking(func() { e.jobPace.observe(c.method, rows, time.Since(began)) })
 	}
-	err = e.transferring(c, func() error {
+	err = e.transferring(func(scratch connectors.Scratch) error {
 		return e.Call(e.ctx, func(ctx context.Context) error {
-			report, err := runner.JobResults(ctx, c.jobID, rows)
+			report, err := runner.JobResults(ctx, c.jobID, rows, scratch)
 			if err == nil {
 				results, err = withRows(e, c, report)
 			}

@@ -118,18 +118,6 @@ func cost(m *connectors.Method, rows, size int) int {
 // would leave the service nearly idle for long at the end of a load.
 const besideRows = 3700
 
-// maxBytes bounds the weight of a chunk of so many rows. A job takes several times
-// its weight in memory, so wide rows make smaller jobs, unless the user wants jobs.
-func (c choice) maxBytes(m *connectors.Method, rows int) int {
-	switch {
-	case m.Kind != connectors.Job || c.direct == nil:
-		return m.MaxBytes
-	case rows > besideRows: // to save quota
-		return min(m.MaxBytes, maxTransferBytes)
-	}
-	return min(m.MaxBytes, maxTransferBytes/4)
-}
-
 // jobRows returns how many of a backlog's rows are better sent as a job now, or
 // zero. A job is slow to start but runs beside the direct requests, so it pays
 // while those would still be busy when it ends. It also pays, whatever the

@@ -1,60 +1,69 @@
 package bulkexec
 
 import (
+	"cmp"
 	"slices"
+	"sync"
 
+	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
 // packing is the memory of a request, which serves for one after another.
 type packing struct {
-	forms  []form
-	rows   []connectors.Row
-	fields []connectors.Field
-	keys   []connectors.Value
+	rows    []connectors.Row
+	fields  []connectors.Field
+	keys    []connectors.Value
+	touched byte // see packed.Values.Touch
 }
 
-// gatherForms gets the chunk's rows with their values, from disk if need be.
-func (e *Executor) gatherForms(c *chunk, p *packing) error {
-	p.forms = slices.Grow(p.forms[:0], len(c.rows))
-	for _, r := range c.rows {
-		values, err := e.loadValues(r)
-		if err != nil {
-			return &connectors.Fault{Kind: connectors.Denied, Message: err.Error(), Err: err}
-		}
-		f := r.form
-		f.values = values
-		p.forms = append(p.forms, f)
+var packings = sync.Pool{New: func() any { return new(packing) }}
+
+// packRow returns a row that is being sent, with its values from disk if need be.
+// It reuses the memory of spare, and does not need the mutex.
+func (e *Executor) packRow(r *row, spare connectors.Row) (_ connectors.Row, err error) {
+	f := r.form
+	if f.values, err = e.loadValues(r); err != nil {
+		err = &connectors.Fault{Kind: connectors.Denied, Message: err.Error(), Err: err}
+		f.values = packed.Of(slices.Repeat([]connectors.Value{keep}, r.plan.width))
 	}
-	return nil
+	_, _, wire, _, _ := e.request(r, &f, spare) // route has seen it succeed
+	return wire, err
 }
 
-// pack builds the request for a chunk from its forms. It does not need the mutex.
-func (e *Executor) pack(c *chunk, p *packing) *connectors.Request {
+// pack builds the request for a chunk. It does not need the mutex.
+func (e *Executor) pack(c *chunk, p *packing) (*connectors.Request, error) {
 	var width, keyWidth int
 	for _, r := range c.rows {
 		width, keyWidth = width+len(r.plan.fields), keyWidth+len(r.plan.match)
+		p.touched += r.values.Touch()
 	}
 	p.rows, p.fields, p.keys = slices.Grow(p.rows[:0], len(c.rows)), slices.Grow(p.fields[:0], width), slices.Grow(p.keys[:0], keyWidth)
 	fields, keys := p.fields[:width], p.keys[:keyWidth]
-	for i, r := range c.rows {
+	for _, r := range c.rows {
 		n, k := len(r.plan.fields), len(r.plan.match)
-		_, _, row, _, _ := e.request(r, &p.forms[i], connectors.Row{Fields: fields[:0:n], Key: keys[:0:k]}) // route has seen it succeed
+		row, err := e.packRow(r, connectors.Row{Fields: fields[:0:n], Key: keys[:0:k]})
+		if err != nil {
+			return nil, err
+		}
 		p.rows, fields, keys = append(p.rows, row), fields[n:], keys[k:]
 	}
-	return &connectors.Request{Table: c.set.table, Op: c.set.op, Step: c.set.step, Key: c.key, Method: *c.method, Rows: p.rows}
+	return &connectors.Request{Table: c.set.table, Op: c.set.op, Step: c.set.step, Key: c.key, Method: *c.method, Rows: p.rows}, nil
 }
 
-// jobRowsOf is pack for a job.
-func (e *Executor) jobRowsOf(c *chunk, forms []form) *connectors.JobRows {
-	rows := &connectors.JobRows{Table: c.set.table, Op: c.set.op, Key: c.key, Count: len(forms)}
-	for i := range forms {
-		rows.Bytes += len(forms[i].values) + len(forms[i].id)
-	}
+// withRows is pack for a job. It gives the rows to use, which must not wait, one
+// at a time. Jobs take turns, so that only one has its frozen rows in memory.
+func withRows[T any](e *Executor, c *chunk, use func(*connectors.JobRows) (T, error)) (T, error) {
+	e.jobTurn <- struct{}{}
+	defer func() { <-e.jobTurn }()
+	e.locking(func() { e.thaw(c) })
 	var last connectors.Row
-	rows.Row = func(i int) connectors.Row {
-		_, _, last, _, _ = e.request(c.rows[i], &forms[i], last)
+	var unread error
+	result, err := use(&connectors.JobRows{Table: c.set.table, Op: c.set.op, Key: c.key, Count: len(c.rows), Row: func(i int) connectors.Row {
+		var err error
+		last, err = e.packRow(c.rows[i], last)
+		unread = cmp.Or(unread, err)
 		return last
-	}
-	return rows
+	}})
+	return result, cmp.Or(unread, err)
 }

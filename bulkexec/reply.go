@@ -47,6 +47,7 @@ func (e *Executor) answered(table *tableState, c *chunk, results []connectors.Re
 		results = slices.Repeat([]connectors.Result{whole}, len(c.rows))
 	}
 
+	e.order.Expect(c.rows)
 	t := e.sortResults(c, results, err != nil, now)
 	if t.wrote {
 		e.progress, e.givenUp = e.progress+1, 0

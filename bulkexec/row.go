@@ -37,7 +37,7 @@ func (c *census) busy() int { return c[resolving] + c[sending] }
 func (c *census) running() int { return c.busy() + c[ready] + c[paused] + c[checking] }
 
 // row is one row of a load. The executor's mutex guards it. Its form is also
-// read without the mutex while it is checking, when nothing changes it.
+// read without the mutex while it is sending or checking, when nothing changes it.
 type row struct {
 	form
 	load *Load

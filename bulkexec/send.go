@@ -11,11 +11,12 @@ import (
 // spares a goroutine for each request, and lets one journal commit hold both the
 // outcomes of a request and the intents of the next.
 func (e *Executor) sendOn(c *chunk) {
-	var p packing
+	p := packings.Get().(*packing)
+	defer packings.Put(p)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for c != nil {
-		e.send(c, &p)
+		e.send(c, p)
 		e.relaying = true
 		e.pump()
 		c, e.relay, e.relaying = e.relay, nil, false
@@ -26,12 +27,17 @@ func (e *Executor) sendOn(c *chunk) {
 func (e *Executor) send(c *chunk, p *packing) {
 	table := c.rows[0].plan.state
 	e.intend(c)
-	err := e.gatherForms(c, p)
 	g := e.newGate(c)
 	defer g.withdraw()
 	var results []connectors.Result
-	if err == nil && len(c.rows) > 0 {
-		e.unlocked(func() { results, err = e.conn.Send(connectors.WithMeter(e.ctx, g), e.pack(c, p)) })
+	var err error
+	if len(c.rows) > 0 {
+		e.unlocked(func() {
+			var req *connectors.Request
+			if req, err = e.pack(c, p); err == nil {
+				results, err = e.conn.Send(connectors.WithMeter(e.ctx, g), req)
+			}
+		})
 	}
 	e.inFlight--
 	delete(e.requests, c)

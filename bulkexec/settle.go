@@ -67,12 +67,8 @@ func (e *Executor) giveUp(r *row, f *connectors.Fault) {
 // leave gives up a settled row's claims. While a lost request may still write
 // its record, later rows for that record must wait, or they could be undone.
 func (e *Executor) leave(r *row) {
-	release := func() {
-		e.freed = e.order.Release(r, e.freed)
-		e.enter(r, false)
-	}
 	if r.past == nil || e.closed || !time.Now().Before(r.past.lingerUntil) {
-		release()
+		e.release(r)
 		return
 	}
 	// The caller now has the id of a new record, and may delete it.
@@ -89,8 +85,13 @@ func (e *Executor) leave(r *row) {
 		e.lingering--
 		r.plan.state.lastWrite = time.Now()
 		e.freed = e.order.Release(newRecord, e.freed)
-		release()
+		e.release(r)
 	})
+}
+
+func (e *Executor) release(r *row) {
+	e.freed = e.order.Release(r, e.freed)
+	e.enter(r, false)
 }
 
 // report is the one place where a row gets its outcome.

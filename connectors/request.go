@@ -2,6 +2,7 @@ package connectors
 
 import (
 	"context"
+	"io"
 	"time"
 )
 
@@ -153,7 +154,7 @@ const (
 // given the rows.
 type JobRunner interface {
 	// PackJob lays rows out as a job's file. It makes no request.
-	PackJob(rows *JobRows) (*JobFile, error)
+	PackJob(rows *JobRows, scratch Scratch) (*JobFile, error)
 	// UploadJob hands over the file, and returns a handle for StartJob. No row
 	// is written yet, so a failure can be retried. If the handle is also the
 	// job's id, isID is true and StartJob is safe to repeat.
@@ -164,8 +165,12 @@ type JobRunner interface {
 	// was uploaded and never started gives a fault of kind NotFound.
 	PollJob(ctx context.Context, id string) (ended bool, err error)
 	// JobResults fetches what an ended job tells of so many rows.
-	JobResults(ctx context.Context, id string, rows int) (JobReport, error)
+	JobResults(ctx context.Context, id string, rows int, scratch Scratch) (JobReport, error)
 }
+
+// Scratch keeps a text that is too large for memory: all that write writes. It
+// can be read until the job has started, or until its JobReport has answered.
+type Scratch func(write func(io.Writer) error) (*io.SectionReader, error)
 
 // JobRows is the Request of a job. It makes each row as it is asked for, and may
 // be used only during the call that it is given to.
@@ -173,8 +178,7 @@ type JobRows struct {
 	Table *Table
 	Op    Op
 	Key   *Key
-	// Count is the number of rows, and Bytes about the size of a CSV file of them.
-	Count, Bytes int
+	Count int
 	// Row returns a row. The next call reuses its slices.
 	Row func(i int) Row
 }
@@ -186,7 +190,7 @@ type JobFile struct {
 	Key   *Key
 	// Columns are those of Data, in its order.
 	Columns []*Column
-	Data    []byte
+	Data    *io.SectionReader
 }
 
 // JobReport answers for each row of an ended job, as Send does, and makes no

@@ -131,7 +131,7 @@ func TestLosingTheRowsOfARunningJobStopsEveryLoad(t *testing.T) {
 	})
 }
 
-func TestWideRowsMakeSmallerJobs(t *testing.T) {
+func TestWideRowsMakeFullJobs(t *testing.T) {
 	bubble(t, "salesforce", func(t *testing.T) {
 		o := newOrg(t, providerNamed("salesforce"), emulator.Instant)
 		var largest atomic.Int64
@@ -151,6 +151,24 @@ func TestWideRowsMakeSmallerJobs(t *testing.T) {
 		}
 		require.NoError(t, p.load(t.Context(), script))
 		assert.Equal(t, len(script), o.Count("Account"))
-		assert.InDelta(t, 4.5*(1<<20), largest.Load(), 1<<19)
+		assert.Greater(t, largest.Load(), int64(3700*len(long)))
 	})
+}
+
+func TestJobsRunWithoutATemporaryFolder(t *testing.T) {
+	for _, provider := range []string{"salesforce", "zoho"} {
+		missing := filepath.Join(t.TempDir(), "missing")
+		bubble(t, provider, func(t *testing.T) {
+			o := newOrg(t, providerNamed(provider), emulator.Instant)
+			p := o.start("Bulk Method=job;")
+			t.Setenv("TMPDIR", missing)
+			script := make([]exec, 4500)
+			for i := range script {
+				script[i] = exec{o.sql("INSERT INTO {table} ({key}, {name}) VALUES (?, 'new')"), []any{fmt.Sprint("n", i)}}
+			}
+			require.NoError(t, p.load(t.Context(), script))
+			assert.Equal(t, strings.Repeat("new", len(script)), strings.Join(o.values(name), ""))
+			assert.Less(t, o.Counters().Requests, 20, "they went in a job")
+		})
+	}
 }

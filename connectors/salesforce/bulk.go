@@ -82,10 +82,10 @@ func (c *Connector) setJobState(ctx context.Context, family, id, state string) (
 	return c.jobCall(ctx, req, map[string]string{"state": state})
 }
 
-func (c *Connector) upload(ctx context.Context, id string, file []byte) error {
+func (c *Connector) upload(ctx context.Context, id string, file *io.SectionReader) error {
 	_, err := c.do(ctx, httpapi.Request{
 		Method: http.MethodPut, URL: c.jobURL(ingestJobs, id) + "/batches",
-		Header: http.Header{"Content-Type": {"text/csv"}}, Body: file,
+		Header: http.Header{"Content-Type": {"text/csv"}}, Stored: file,
 	})
 	return err
 }

@@ -50,7 +50,8 @@ func (c *Connector) CreateFileJob(ctx context.Context, spec connectors.FileJobSp
 		return connectors.FileJob{}, err
 	}
 	// Salesforce may take a byte-order mark for part of the first column's name.
-	if err := c.upload(ctx, job.ID, bytes.TrimPrefix(file, []byte("\ufeff"))); err != nil {
+	file = bytes.TrimPrefix(file, []byte("\ufeff"))
+	if err := c.upload(ctx, job.ID, io.NewSectionReader(bytes.NewReader(file), 0, int64(len(file)))); err != nil {
 		return job.public(), err
 	}
 	started, err := c.start(ctx, job.ID)

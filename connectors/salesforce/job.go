@@ -15,17 +15,17 @@ import (
 const nullCell = "#N/A"
 
 // PackJob implements connectors.JobRunner.
-func (*Connector) PackJob(rows *connectors.JobRows) (*connectors.JobFile, error) {
-	file := jobrows.CSV(rows, jobrows.Columns(rows), func(c *connectors.Column, v connectors.Value) string {
+func (*Connector) PackJob(rows *connectors.JobRows, scratch connectors.Scratch) (*connectors.JobFile, error) {
+	file, err := jobrows.CSV(rows, nil, func(c *connectors.Column, v connectors.Value) string {
 		if v == connectors.Null {
 			return nullCell
 		}
 		return spell(c, v)
-	})
-	if len(file.Data) > maxFileBytes {
+	}, scratch)
+	if err == nil && file.Data.Size() > maxFileBytes {
 		return nil, fileTooLarge(connectors.TooBig)
 	}
-	return file, nil
+	return file, err
 }
 
 // UploadJob implements connectors.JobRunner.
@@ -82,7 +82,7 @@ func (c *Connector) PollJob(ctx context.Context, id string) (ended bool, err err
 }
 
 // JobResults implements connectors.JobRunner.
-func (c *Connector) JobResults(ctx context.Context, id string, count int) (connectors.JobReport, error) {
+func (c *Connector) JobResults(ctx context.Context, id string, count int, scratch connectors.Scratch) (connectors.JobReport, error) {
 	job, err := c.getJob(ctx, ingestJobs, id)
 	if err != nil {
 		return nil, err
@@ -108,7 +108,10 @@ func (c *Connector) JobResults(ctx context.Context, id string, count int) (conne
 			}
 		}
 		reply, err = c.download(ctx, c.jobURL(ingestJobs, id)+resultFiles[listed.set], func(body io.Reader) (err error) {
-			file.Text, err = io.ReadAll(body)
+			file.Text, err = scratch(func(w io.Writer) error {
+				_, err := io.Copy(w, body)
+				return err
+			})
 			return err
 		})
 		if err != nil {

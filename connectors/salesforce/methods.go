@@ -17,9 +17,6 @@ const (
 	maxFileBytes = 100_000_000
 	maxCellChars = 131_072
 	maxLineChars = 400_000
-	// wideRowBytes is the most that a row may hold and still go in a job unasked.
-	// So few such rows fit in memory that their jobs would mostly spend calls.
-	wideRowBytes = 8 << 10
 )
 
 // Methods implements connectors.Connector.
@@ -66,7 +63,7 @@ func (c *Connector) fitsJob(t *connectors.Table, op connectors.Op, _ *connectors
 		}
 		traceable = traceable || (f.Value != connectors.Null && jobrows.IsUniqueText(t, f.Column))
 	}
-	if !traceable || size > wideRowBytes {
+	if !traceable {
 		return connectors.FitsOnRequest
 	}
 	return connectors.FitsWell

@@ -152,6 +152,7 @@ func (c *Connector) call(ctx context.Context, req httpapi.Request, body, answer 
 	if err != nil {
 		return err
 	}
+	defer reply.Recycle()
 	return reply.Decode(answer)
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"mime/multipart"
 	"net/http"
 
@@ -19,12 +20,12 @@ import (
 const jobFileName = "rows.csv"
 
 // PackJob implements connectors.JobRunner.
-func (*Connector) PackJob(rows *connectors.JobRows) (*connectors.JobFile, error) {
-	file := jobrows.CSV(rows, jobLayout(rows), cell)
-	if len(file.Data) > jobBytes || len(file.Columns) > jobColumns {
+func (*Connector) PackJob(rows *connectors.JobRows, scratch connectors.Scratch) (*connectors.JobFile, error) {
+	file, err := jobrows.CSV(rows, jobLayout(rows), cell, scratch)
+	if err == nil && (file.Data.Size() > jobBytes || len(file.Columns) > jobColumns) {
 		return nil, connectors.Faultf(connectors.TooBig, connectors.CodeTooLong, "a job takes at most %d MB and %d columns", jobBytes/1_000_000, jobColumns)
 	}
-	return file, nil
+	return file, err
 }
 
 // UploadJob implements connectors.JobRunner. The handle is the file's id.
@@ -34,7 +35,7 @@ func (c *Connector) UploadJob(ctx context.Context, file *connectors.JobFile) (ha
 			return "", false, err
 		}
 	}
-	body, contentType, err := zippedForm(file.Data)
+	body, contentType, err := zippedForm(io.NewSectionReader(file.Data, 0, file.Data.Size()))
 	if err != nil {
 		return "", false, connectors.Faultf(connectors.Denied, "", "cannot pack the job's file: %v", err)
 	}
@@ -67,7 +68,7 @@ func cell(c *connectors.Column, v connectors.Value) string {
 	return string(v)
 }
 
-func zippedForm(file []byte) (body []byte, contentType string, err error) {
+func zippedForm(file io.Reader) (body []byte, contentType string, err error) {
 	var b bytes.Buffer
 	form := multipart.NewWriter(&b)
 	part, err := form.CreateFormFile("file", "rows.zip")
@@ -79,7 +80,7 @@ func zippedForm(file []byte) (body []byte, contentType string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
-	_, err = entry.Write(file)
+	_, err = io.Copy(entry, file)
 	err = errors.Join(err, archive.Close(), form.Close())
 	return b.Bytes(), form.FormDataContentType(), err
 }

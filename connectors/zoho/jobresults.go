@@ -48,7 +48,7 @@ func (c *Connector) PollJob(ctx context.Context, id string) (ended bool, err err
 }
 
 // JobResults implements connectors.JobRunner.
-func (c *Connector) JobResults(ctx context.Context, id string, _ int) (connectors.JobReport, error) {
+func (c *Connector) JobResults(ctx context.Context, id string, _ int, scratch connectors.Scratch) (connectors.JobReport, error) {
 	job, err := c.getJob(ctx, id)
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (c *Connector) JobResults(ctx context.Context, id string, _ int) (connector
 		return nil, err
 	}
 	return func(rows *connectors.JobRows) ([]connectors.Result, error) {
-		text, err := unzipResults(reply.Body)
+		text, err := scratch(func(w io.Writer) error { return unzipResults(w, reply.Body) })
 		if err != nil {
 			return nil, reply.Unusable("it is not a job's zipped results: " + err.Error())
 		}
@@ -101,21 +101,22 @@ func (j *jobInfo) withoutResults(id string) connectors.Result {
 	return connectors.Result{Fault: f}
 }
 
-func unzipResults(zipped []byte) ([]byte, error) {
+func unzipResults(w io.Writer, zipped []byte) error {
 	archive, err := zip.NewReader(bytes.NewReader(zipped), int64(len(zipped)))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	i := slices.IndexFunc(archive.File, func(f *zip.File) bool { return strings.HasSuffix(strings.ToLower(f.Name), ".csv") })
 	if i < 0 || archive.File[i].UncompressedSize64 > httpapi.MaxReplyBytes {
-		return nil, errors.New("it holds no CSV file of a likely size")
+		return errors.New("it holds no CSV file of a likely size")
 	}
 	file, err := archive.File[i].Open()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
-	return io.ReadAll(file)
+	_, err = io.Copy(w, file)
+	return err
 }
 
 // judge reads a line's outcome. Its errors look like CODE-Field,Field:CODE-Field.

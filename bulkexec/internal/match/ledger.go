@@ -23,7 +23,11 @@ type ledgerPage struct {
 func (l *Ledger) Add(now time.Time, id string) {
 	last := len(l.pages) - 1
 	if last < 0 || now.Sub(l.pages[last].at) > 100*time.Millisecond || len(l.pages[last].ids) == 1024 {
-		l.pages, last = append(l.pages, ledgerPage{at: now}), last+1
+		page := ledgerPage{at: now}
+		if last >= 0 {
+			page.ids = make([]uint64, 0, len(l.pages[last].ids))
+		}
+		l.pages, last = append(l.pages, page), last+1
 	}
 	l.pages[last].ids = append(l.pages[last].ids, maphash.String(seed, id))
 }

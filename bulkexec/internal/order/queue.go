@@ -37,7 +37,7 @@ type Claim struct {
 // Ticket holds the claims of one row. It must not be copied.
 type Ticket struct {
 	Claims  []Claim
-	first   [1]Claim // most rows have no other
+	first   [2]Claim // most rows have no others
 	awaited int32
 }
 
@@ -62,11 +62,25 @@ func (t *Ticket) Add(name Name, mode Mode) {
 type Queue[R interface{ Ticket() *Ticket }] struct {
 	held    heldNames
 	waiting map[Name][]waiter[R]
+	touched holders // keeps the compiler from dropping the reads of Expect
 }
 
 type waiter[R any] struct {
 	row  R
 	mode Mode
+}
+
+// Expect has the processor fetch, all together, what Enter or Release will need
+// for these rows. It changes no result.
+func (q *Queue[R]) Expect(rows []R) {
+	if len(q.held.slots) == 0 {
+		return
+	}
+	for _, row := range rows {
+		for _, c := range row.Ticket().Claims {
+			q.touched += q.held.slots[q.held.home(c.Name)].holders
+		}
+	}
 }
 
 // Enter queues a row behind all earlier ones, and reports whether it may go at

@@ -40,6 +40,17 @@ func (p Values) At(i int) connectors.Value {
 	return connectors.Value(p[uint32(places) : places>>32])
 }
 
+// Touch reads a byte of each cache line at the start of the list. A row that has
+// waited is in no cache, and a short loop over many rows has the processor fetch
+// them together, in a fraction of the time. The caller must store the result, or
+// the compiler drops the reads.
+func (p Values) Touch() (sum byte) {
+	for i := 0; i < min(len(p), 512); i += 64 {
+		sum += p[i]
+	}
+	return sum
+}
+
 // Pick returns the values at some indexes.
 func (p Values) Pick(indexes []int) []connectors.Value {
 	picked := make([]connectors.Value, len(indexes))

@@ -1,10 +1,11 @@
-// Package spool keeps rows in private temporary files, so that those that wait
-// for long take little memory.
+// Package spool keeps rows and jobs' files in private temporary files, so that
+// what waits for long takes little memory.
 package spool
 
 import (
 	"fmt"
 	"os"
+	"sync"
 )
 
 const (
@@ -13,8 +14,9 @@ const (
 )
 
 // Spool appends to a series of files. The zero value is empty and ready. It is
-// not safe for concurrent use.
+// safe for concurrent use.
 type Spool struct {
+	mu       sync.Mutex
 	segments map[uint32]*segment
 	made     uint32   // the number of the latest
 	tail     *segment // the latest, while it takes more rows
@@ -42,14 +44,17 @@ func (r Ref) Valid() bool { return r.File != 0 }
 
 // Put stores a row until Drop.
 func (s *Spool) Put(row string) (Ref, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.put(row)
+}
+
+func (s *Spool) put(row string) (Ref, error) {
 	if s.tail == nil {
-		f, err := os.CreateTemp("", "crmbulk-spool-")
+		f, err := create()
 		if err != nil {
-			return Ref{}, fmt.Errorf("cannot make a temporary file; set TMPDIR to a folder that can be written: %w", err)
+			return Ref{}, err
 		}
-		// Where an open file can be removed, not even a crash leaves it behind.
-		// Elsewhere, Drop removes it.
-		_ = os.Remove(f.Name())
 		if s.segments == nil {
 			s.segments = map[uint32]*segment{}
 		}
@@ -64,7 +69,7 @@ func (s *Spool) Put(row string) (Ref, error) {
 		g.written += int64(len(g.pending))
 		if g.pending = g.pending[:0]; g.written >= segmentBytes {
 			s.tail, g.pending = nil, nil
-			return s.Put(row)
+			return s.put(row)
 		}
 	}
 	ref := Ref{s.made, uint32(g.written) + uint32(len(g.pending)), uint32(len(row))}
@@ -75,9 +80,11 @@ func (s *Spool) Put(row string) (Ref, error) {
 
 // Get returns the row that Put stored.
 func (s *Spool) Get(r Ref) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	data, err := s.bytes(r)
 	if err != nil {
-		return "", fmt.Errorf("cannot read a temporary file: %w", err)
+		return "", unreadable(err)
 	}
 	return string(data), nil
 }
@@ -104,6 +111,8 @@ func (s *Spool) bytes(r Ref) ([]byte, error) {
 
 // Drop forgets a row. A file goes when its last row does.
 func (s *Spool) Drop(r Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	g := s.segments[r.File]
 	if g.live--; g.live > 0 {
 		return
@@ -111,7 +120,24 @@ func (s *Spool) Drop(r Ref) {
 	if delete(s.segments, r.File); s.tail == g {
 		s.tail = nil
 	}
-	// Nothing in the file is needed any more, so neither call can lose anything.
-	_ = g.file.Close()
-	_ = os.Remove(g.file.Name())
+	discard(g.file)
 }
+
+func create() (*os.File, error) {
+	f, err := os.CreateTemp("", "crmbulk-spool-")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a temporary file; set TMPDIR to a folder that can be written: %w", err)
+	}
+	// Where an open file can be removed, not even a crash leaves it behind.
+	// Elsewhere, discard removes it.
+	_ = os.Remove(f.Name())
+	return f, nil
+}
+
+// discard ends a file that is not needed any more, so no failure can lose anything.
+func discard(f *os.File) {
+	_ = f.Close()
+	_ = os.Remove(f.Name())
+}
+
+func unreadable(err error) error { return fmt.Errorf("cannot read a temporary file: %w", err) }

@@ -60,9 +60,8 @@ type Request struct {
 	// away for good, so that Buffer can hand it out once it has been sent.
 	Body    []byte
 	Recycle bool
-	// Open, if set, gives a body of Size bytes in place of Body, once per attempt.
-	Open func() (io.ReadCloser, error)
-	Size int64
+	// Stored, if set, takes the place of Body. Each attempt reads it from its start.
+	Stored *io.SectionReader
 	// Write marks a request that changes records, so that a failure after it
 	// left is in doubt. The same failure of a read is Unavailable.
 	Write bool
@@ -208,7 +207,7 @@ func (c *Client) attempt(ctx context.Context, req *Request) (*Reply, *Token, err
 		address = c.baseURL(token) + address
 	}
 	header := make(http.Header, len(c.service.Header)+len(req.Header)+3)
-	if req.Body != nil || req.Open != nil {
+	if req.Body != nil || req.Stored != nil {
 		header.Set("Content-Type", "application/json; charset=utf-8")
 	}
 	for _, h := range []http.Header{c.service.Header, req.Header} {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -78,14 +79,13 @@ func (c *Client) build(ctx context.Context, req *Request, address string, header
 		return nil, err
 	}
 	out, err := http.NewRequestWithContext(ctx, req.Method, address, bytes.NewReader(req.Body))
-	if err == nil && req.Open != nil {
-		out.Body, err = req.Open()
-		out.ContentLength = req.Size
+	if err == nil && req.Stored != nil && req.Stored.Size() > 0 {
+		out.Body, out.ContentLength = io.NopCloser(io.NewSectionReader(req.Stored, 0, req.Stored.Size())), req.Stored.Size()
 	}
 	if err != nil {
 		return nil, c.Faultf(connectors.Denied, "", "cannot make the request: %v", err)
 	}
-	if req.Write || req.Open != nil {
+	if req.Write || req.Stored != nil {
 		// A transport cannot replay a body that it cannot get again.
 		out.GetBody = nil
 	}

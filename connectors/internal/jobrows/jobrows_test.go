@@ -1,6 +1,7 @@
 package jobrows_test
 
 import (
+	"io"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,13 +28,16 @@ func insert(t *testing.T, rows ...[]string) *connectors.JobRows {
 
 func TestCSVTellsNullFromUnset(t *testing.T) {
 	req := insert(t, []string{"Name", `a "b", c`}, []string{"City", "x\ny", "Name", ""})
-	file := jobrows.CSV(req, jobrows.Columns(req), func(_ *connectors.Column, v connectors.Value) string {
+	file, err := jobrows.CSV(req, nil, func(_ *connectors.Column, v connectors.Value) string {
 		if v == connectors.Null {
 			return "NULL"
 		}
 		return string(v)
-	})
-	assert.Equal(t, "Name,City\n\"a \"\"b\"\", c\",\"\"\n\"NULL\",\"x\ny\"\n", string(file.Data))
+	}, wiretest.Scratch)
+	require.NoError(t, err)
+	text, err := io.ReadAll(file.Data)
+	require.NoError(t, err)
+	assert.Equal(t, "Name,City\n\"a \"\"b\"\", c\",\"\"\n\"NULL\",\"x\ny\"\n", string(text))
 }
 
 func TestTellingFirst(t *testing.T) {
@@ -56,7 +60,7 @@ func parse(c *connectors.Column, cell string) connectors.Value {
 
 func TestAResultFileMustBeWhole(t *testing.T) {
 	for text, want := range map[string]string{"R,Ref\n1,a\n": "is cut short", "R,Ref\n1,a\n2,\"b": "is not CSV"} {
-		_, err := jobrows.Trace(insert(t, []string{"Ref", "a"}), []jobrows.File{{Name: "results", Text: []byte(text), Lines: 2, Judge: judge}}, parse)
+		_, err := jobrows.Trace(insert(t, []string{"Ref", "a"}), []jobrows.File{{Name: "results", Text: wiretest.Stored(text), Lines: 2, Judge: judge}}, parse)
 		assert.ErrorContains(t, err, "the job's file of results "+want)
 	}
 }
@@ -93,7 +97,7 @@ func TestTrace(t *testing.T) {
 		"no results": {[][]string{{"Name", "x"}}, "", []string{""}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			results, err := jobrows.Trace(insert(t, c.rows...), []jobrows.File{{Text: []byte(c.file), Judge: judge}}, parse)
+			results, err := jobrows.Trace(insert(t, c.rows...), []jobrows.File{{Text: wiretest.Stored(c.file), Judge: judge}}, parse)
 			require.NoError(t, err)
 			for i, want := range c.want {
 				assert.Equal(t, want, results[i].ID)

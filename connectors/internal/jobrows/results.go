@@ -1,7 +1,7 @@
 package jobrows
 
 import (
-	"bytes"
+	"bufio"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -19,7 +19,7 @@ import (
 type File struct {
 	// Name is the file's name in messages. Text may be empty.
 	Name string
-	Text []byte
+	Text *io.SectionReader
 	// Lines is how many it must have at least, besides the header.
 	Lines int64
 	Judge func(Line) connectors.Result
@@ -27,7 +27,7 @@ type File struct {
 
 // each visits the file's lines. A Line is valid only during its visit.
 func (f *File) each(visit func(Line)) error {
-	file := csv.NewReader(transform.NewReader(bytes.NewReader(f.Text), unicode.BOMOverride(transform.Nop)))
+	file := csv.NewReader(transform.NewReader(bufio.NewReaderSize(io.NewSectionReader(f.Text, 0, f.Text.Size()), 64<<10), unicode.BOMOverride(transform.Nop)))
 	file.ReuseRecord = true
 	var header map[string]int
 	for lines := int64(0); ; {

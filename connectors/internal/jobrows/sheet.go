@@ -3,6 +3,9 @@
 package jobrows
 
 import (
+	"bytes"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 
@@ -23,7 +26,7 @@ func naming(rows *connectors.JobRows) []*connectors.Column {
 // Columns lists the id or key that names the records, and then every column
 // that a row sets.
 func Columns(rows *connectors.JobRows) []*connectors.Column {
-	columns := slices.Clone(naming(rows))
+	columns := append([]*connectors.Column{}, naming(rows)...)
 	seen := map[*connectors.Column]bool{}
 	var usual []*connectors.Column
 	for r := range rows.Count {
@@ -101,29 +104,52 @@ type Spelling func(*connectors.Column, connectors.Value) string
 // CSV writes the rows under a header of column names, with commas and LF. The
 // cell of a column that a row does not set is empty. Every cell is quoted, so
 // that no service takes its text for a delimiter or its line for a blank one.
-func CSV(rows *connectors.JobRows, columns []*connectors.Column, spell Spelling) *connectors.JobFile {
-	header := strings.Join(connectors.Names(columns), ",")
-	b := append(make([]byte, 0, len(header)+rows.Bytes), header...)
-	named := len(naming(rows))
-	for r := range rows.Count {
-		row, before := rows.Row(r), byte('\n')
-		for i, c := range columns {
-			b, before = append(b, before, '"'), ','
-			var v connectors.Value
-			set := true
-			// Most rows set the columns in the file's order.
-			if i -= named; i >= 0 && i < len(row.Fields) && row.Fields[i].Column == c {
-				v = row.Fields[i].Value
-			} else {
-				v, set = Value(rows, &row, c)
-			}
-			if set {
-				b = appendCell(b, spell(c, v))
-			}
-			b = append(b, '"')
+// Columns are those that Columns gives, in any order, or nil for its own.
+func CSV(rows *connectors.JobRows, columns []*connectors.Column, spell Spelling, scratch connectors.Scratch) (*connectors.JobFile, error) {
+	if columns == nil { // As a rule the first row has them all, which spares a pass over the others.
+		first := *rows
+		first.Count = 1
+		if file, err := CSV(rows, Columns(&first), spell, scratch); !errors.Is(err, errOtherColumn) {
+			return file, err
 		}
+		columns = Columns(rows)
 	}
-	return &connectors.JobFile{Table: rows.Table, Op: rows.Op, Key: rows.Key, Columns: columns, Data: append(b, '\n')}
+	data, err := scratch(func(w io.Writer) error {
+		line := append([]byte(strings.Join(connectors.Names(columns), ",")), '\n')
+		_, err := w.Write(line)
+		for r := 0; r < rows.Count && err == nil; r++ {
+			if line, err = appendLine(line[:0], rows, rows.Row(r), columns, spell); err == nil {
+				_, err = w.Write(line)
+			}
+		}
+		return err
+	})
+	return &connectors.JobFile{Table: rows.Table, Op: rows.Op, Key: rows.Key, Columns: columns, Data: data}, err
+}
+
+var errOtherColumn = errors.New("a row sets a column that the job's file lacks")
+
+func appendLine(b []byte, rows *connectors.JobRows, row connectors.Row, columns []*connectors.Column, spell Spelling) ([]byte, error) {
+	named := len(naming(rows))
+	unplaced := named + len(row.Fields)
+	for i, c := range columns {
+		var v connectors.Value
+		set := true
+		// Most rows set the columns in the file's order.
+		if i -= named; i >= 0 && i < len(row.Fields) && row.Fields[i].Column == c {
+			v = row.Fields[i].Value
+		} else {
+			v, set = Value(rows, &row, c)
+		}
+		if b = append(b, '"'); set {
+			b, unplaced = appendCell(b, spell(c, v)), unplaced-1
+		}
+		b = append(b, '"', ',')
+	}
+	if unplaced > 0 {
+		return b, errOtherColumn
+	}
+	return append(bytes.TrimSuffix(b, []byte(",")), '\n'), nil
 }
 
 func appendCell(b []byte, text string) []byte {

@@ -34,7 +34,7 @@ func Trace(rows *connectors.JobRows, files []File, parse func(*connectors.Column
 		}
 	}
 	if ambiguous {
-		t.compareWhole(files)
+		return t.results, t.compareWhole(files)
 	}
 	return t.results, nil
 }
@@ -106,7 +106,7 @@ func (t *tracer) index(first Line) {
 
 // compareWhole matches the rows that their telling values did not, by all that
 // is echoed of them.
-func (t *tracer) compareWhole(files []File) {
+func (t *tracer) compareWhole(files []File) error {
 	type alike struct {
 		rows    []int
 		results []connectors.Result
@@ -124,11 +124,14 @@ func (t *tracer) compareWhole(files []File) {
 		groups[form].rows = append(groups[form].rows, r)
 	}
 	for _, f := range files {
-		_ = f.each(func(line Line) { // it has been read before
+		err := f.each(func(line Line) {
 			if g := groups[string(t.lineForm(line, t.echoed))]; g != nil {
 				g.results = append(g.results, f.Judge(line))
 			}
 		})
+		if err != nil {
+			return err
+		}
 	}
 	for _, g := range groups {
 		if len(g.results) <= len(g.rows) && t.identical(g.rows) {
@@ -137,6 +140,7 @@ func (t *tracer) compareWhole(files []File) {
 			}
 		}
 	}
+	return nil
 }
 
 // rowForm and lineForm are equal where a line may echo a row. Each call reuses

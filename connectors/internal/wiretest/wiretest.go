@@ -159,7 +159,7 @@ func RunJob(t testing.TB, c connectors.Connector, req *connectors.Request) []con
 	t.Helper()
 	runner, ok := c.(connectors.JobRunner)
 	require.True(t, ok)
-	file, err := runner.PackJob(JobRows(req))
+	file, err := runner.PackJob(JobRows(req), Scratch)
 	require.NoError(t, err)
 	handle, _, err := runner.UploadJob(t.Context(), file)
 	require.NoError(t, err)
@@ -189,9 +189,21 @@ func JobRows(req *connectors.Request) *connectors.JobRows {
 	}}
 }
 
+// Scratch is a connectors.Scratch in memory.
+func Scratch(write func(io.Writer) error) (*io.SectionReader, error) {
+	var text strings.Builder
+	err := write(&text)
+	return Stored(text.String()), err
+}
+
+// Stored returns a text as a Scratch does.
+func Stored(text string) *io.SectionReader {
+	return io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))
+}
+
 // JobResults returns what an ended job tells of a request's rows.
 func JobResults(t testing.TB, c connectors.Connector, req *connectors.Request, id string) ([]connectors.Result, error) {
-	report, err := c.(connectors.JobRunner).JobResults(t.Context(), id, len(req.Rows))
+	report, err := c.(connectors.JobRunner).JobResults(t.Context(), id, len(req.Rows), Scratch)
 	if err != nil {
 		return nil, err
 	}
