@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"runtime/pprof"
 	"strconv"
 	"strings"
@@ -55,6 +56,7 @@ func TestMain(m *testing.M) {
 
 // main runs the load, and prints the kernel's account of the process.
 func (c *client) main() error {
+	runtime.MemProfileRate = 0 // as in a program that links no profiler
 	if c.Profile != "" {
 		f, err := os.Create(c.Profile)
 		if err = errors.Join(err, pprof.StartCPUProfile(f)); err != nil {

@@ -166,6 +166,11 @@ func (e *Executor) Close() {
 	e.cancel()
 	e.workers.Wait()
 	e.conn.Close()
+	e.locking(func() {
+		for _, t := range e.tables {
+			t.ledger.Clear()
+		}
+	})
 }
 
 // halt stops every load, and those that begin later.

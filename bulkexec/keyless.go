@@ -1,6 +1,7 @@
 package bulkexec
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -31,7 +32,10 @@ func (k *look) byValues(t *connectors.Table, rows []*row) error {
 		if err != nil {
 			return err
 		}
-		evidence, ids := k.assign(rows, sent, columns, records)
+		evidence, ids, err := k.assign(rows, sent, columns, records)
+		if err != nil {
+			return err
+		}
 		absent, claimants := false, wide && len(records) > 0 && k.hasClaimants()
 		for i, r := range rows {
 			delete(k.verdicts, r)
@@ -55,7 +59,7 @@ func (k *look) byValues(t *connectors.Table, rows []*row) error {
 
 // assign gives rows the ids of the records that have their values and are no
 // other row's.
-func (k *look) assign(rows []*row, sent []match.Sent, columns []*connectors.Column, records []connectors.Record) (*match.Evidence, []string) {
+func (k *look) assign(rows []*row, sent []match.Sent, columns []*connectors.Column, records []connectors.Record) (*match.Evidence, []string, error) {
 	if len(records) > 0 {
 		k.e.awaitChunks(k.table)
 		k.pool()
@@ -67,8 +71,9 @@ func (k *look) assign(rows []*row, sent []match.Sent, columns []*connectors.Colu
 	// Rows that came into doubt meanwhile get their own verdict later, but keep
 	// their records from these rows now.
 	others, _ := k.describe(slices.DeleteFunc(slices.Clone(k.table.doubted), func(r *row) bool { return judged[r] }))
-	evidence := match.NewEvidence(columns, k.table.ledger.Unexplained(records))
-	return evidence, evidence.Assign(slices.Concat(sent, others))
+	records, err := k.table.ledger.Unexplained(records)
+	evidence := match.NewEvidence(columns, records)
+	return evidence, evidence.Assign(slices.Concat(sent, others)), err
 }
 
 // notFound judges a row whose values no record has. Suspect is the id of a
@@ -212,12 +217,13 @@ func (k *look) readUnexplained(queries []*connectors.Query) (records []connector
 	k.e.unlocked(func() {
 		for _, q := range queries {
 			for page, failure := range k.e.readNow(k.e.ctx, q) {
-				if err = failure; err != nil {
+				k.e.mu.Lock()
+				page, err = k.table.ledger.Unexplained(page)
+				k.e.mu.Unlock()
+				if err = cmp.Or(failure, err); err != nil {
 					return
 				}
-				k.e.mu.Lock()
-				records = append(records, k.table.ledger.Unexplained(page)...)
-				k.e.mu.Unlock()
+				records = append(records, page...)
 			}
 		}
 	})

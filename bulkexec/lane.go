@@ -53,7 +53,7 @@ func (e *Executor) route(r *row) {
 	if r.op == connectors.Insert && r.id == "" && p.Table.NewID != nil && !e.opts.DryRun {
 		r.id = p.Table.NewID()
 	}
-	kind, key, wire, steps, err := e.request(r, &r.form, e.scratch)
+	kind, key, wire, steps, err := e.request(r, p.steering, &r.form, e.scratch)
 	if err != nil {
 		f := *connectors.AsFault(err)
 		f.Kind = connectors.Invalid
@@ -120,10 +120,11 @@ func (k *laneKey) retry(h *history) {
 	}
 }
 
-// request returns a row as its present step sends it, and its number of later steps.
-func (e *Executor) request(r *row, f *form, spare connectors.Row) (methodKey, *connectors.Key, connectors.Row, int, error) {
+// request returns some fields of a row as its present step sends them, and its
+// number of later steps.
+func (e *Executor) request(r *row, some []field, f *form, spare connectors.Row) (methodKey, *connectors.Key, connectors.Row, int, error) {
 	t := r.plan.Table
-	key, wire := r.plan.wire(f, spare)
+	key, wire := r.plan.wireOf(some, f, spare)
 	first, later, err := e.conn.Steps(t, f.op, wire.Fields)
 	if r.step == 0 || err != nil {
 		wire.Fields = first

@@ -52,12 +52,27 @@ func (e *Executor) checkMethods(t *connectors.Table, op connectors.Op) error {
 	return nil
 }
 
+func (e *Executor) allowsJob(m *connectors.Method) bool {
+	return e.opts.Method == connectors.Job || e.opts.Method == "" && !e.opts.NoJobs && !m.OnRequest
+}
+
+// steers reports whether the values of a plan's rows may decide their steps or methods.
+func (e *Executor) steers(p *Plan) bool {
+	for _, op := range []connectors.Op{p.Op, connectors.Insert, connectors.Update} { // an upsert may go as either
+		job := func(m connectors.Method) bool { return m.Kind == connectors.Job && e.allowsJob(&m) }
+		if slices.ContainsFunc(e.methodSet(methodKey{p.Table, op, ""}).all, job) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.fields, func(f field) bool { return f.column.Steers || f.column.Type == connectors.Lookup })
+}
+
 // choose picks the methods for a row, given how well each fits it.
 func (e *Executor) choose(set *methodSet, fit func(*connectors.Method) connectors.Fit) (c choice) {
 	wanted := e.opts.Method
 	for i := range set.all {
 		m := &set.all[i]
-		if m.Kind == connectors.Job && m.Kind != wanted && (wanted != "" || e.opts.NoJobs || m.OnRequest) {
+		if m.Kind == connectors.Job && !e.allowsJob(m) {
 			continue
 		}
 		f := connectors.FitsWell

@@ -27,7 +27,7 @@ func (e *Executor) packRow(r *row, spare connectors.Row) (_ connectors.Row, err 
 		err = &connectors.Fault{Kind: connectors.Denied, Message: err.Error(), Err: err}
 		f.values = packed.Of(slices.Repeat([]connectors.Value{keep}, r.plan.width))
 	}
-	_, _, wire, _, _ := e.request(r, &f, spare) // route has seen it succeed
+	_, _, wire, _, _ := e.request(r, r.plan.fields, &f, spare) // route has seen it succeed
 	return wire, err
 }
 

@@ -42,6 +42,8 @@ type Plan struct {
 	// rekeying are the fields that may change the key, and guarded those that
 	// not every write may set or clear.
 	rekeying, guarded []field
+	// steering are the fields that the choice of a row's lane needs: all or none.
+	steering []field
 
 	// The rest is guarded by the executor's mutex.
 	state      *tableState
@@ -142,16 +144,22 @@ func (p *Plan) appendKey(key []connectors.Value, values packed.Values) []connect
 // wire returns all that a row writes, before it is divided into steps. It reuses
 // the memory of spare.
 func (p *Plan) wire(f *form, spare connectors.Row) (*connectors.Key, connectors.Row) {
-	fields, values, op, n := slices.Grow(spare.Fields[:0], len(p.fields))[:len(p.fields)], f.values, f.op, 0
-	for i := range p.fields {
-		field := &p.fields[i]
+	return p.wireOf(p.fields, f, spare)
+}
+
+func (p *Plan) wireOf(some []field, f *form, spare connectors.Row) (*connectors.Key, connectors.Row) {
+	fields, values, op, n := slices.Grow(spare.Fields[:0], len(some))[:len(some)], f.values, f.op, 0
+	for i := range some {
+		field := &some[i]
 		v := values.At(field.slot)
 		if (len(v) <= len(keep) || field.role != Set) && field.omits(op, v) {
 			continue
 		}
+		// The row before has left the same column here, as a rule, and a pointer
+		// is dear to write while the garbage collector runs.
 		out := &fields[n]
-		if out.Column, out.Value, out.Target = field.column, v, nil; len(field.column.Targets) > 0 {
-			out.Target = field.target(values)
+		if out.Value = v; out.Column != field.column || len(field.column.Targets) > 0 {
+			out.Column, out.Target = field.column, field.target(values)
 		}
 		n++
 	}

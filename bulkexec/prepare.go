@@ -48,6 +48,9 @@ func (e *Executor) Prepare(ctx context.Context, w Write) (*Plan, error) {
 	if err := e.checkMethods(t, w.Op); err != nil {
 		return nil, err
 	}
+	if e.steers(b.Plan) {
+		b.steering = b.fields
+	}
 	if err := e.watch(b.Plan); err != nil {
 		return nil, err
 	}

@@ -113,7 +113,7 @@ func (e *Executor) guard(r *row) ([]*connectors.Column, []connectors.Value) {
 
 // sent describes what a row's first request wrote, and when.
 func (k *look) sent(r *row) match.Sent {
-	_, _, wire, _, _ := k.e.request(r, &r.form, connectors.Row{}) // route has seen it succeed
+	_, _, wire, _, _ := k.e.request(r, r.plan.fields, &r.form, connectors.Row{}) // route has seen it succeed
 	s := match.Sent{Fields: wire.Fields}
 	for _, stamp := range r.plan.Table.Stamps {
 		sets := func(f connectors.Field) bool { return f.Column == stamp }
@@ -151,8 +151,12 @@ func (k *look) byKey(rows []*row) (err error) {
 	}
 	var found [][]connectors.Record
 	k.e.unlocked(func() { found, err = match.Find(k.e.ctx, k.e.readNow, rows[0].plan.Table, key, keys, columns) })
+	strangers, unread := k.table.ledger.Unexplained(slices.Concat(found...))
+	if unread != nil {
+		return unread
+	}
 	unexplained := map[string]bool{}
-	for _, record := range k.table.ledger.Unexplained(slices.Concat(found...)) {
+	for _, record := range strangers {
 		unexplained[record.ID] = true
 	}
 	for i, records := range found {

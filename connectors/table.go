@@ -154,6 +154,10 @@ type Column struct {
 	Targets []Target
 	// NeedsTarget means that a write must say which of Targets holds the id.
 	NeedsTarget bool
+	// Steers means that a value here may give a row Steps, or decide the Fit of a
+	// method other than a job, as any Lookup's may. Where a statement has no such
+	// column, the executor asks about its rows without their fields.
+	Steers bool
 	// LocksParent means that writing a record locks the parent named here.
 	LocksParent bool
 	// Cascades means that deleting the parent deletes this record too, or is

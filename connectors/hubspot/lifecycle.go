@@ -10,7 +10,7 @@ import (
 // movesStage reports whether a field sets the lifecycle stage. HubSpot moves
 // that forward only, and may ignore a backward write without a word.
 func movesStage(t *connectors.Table, f connectors.Field) bool {
-	return f.Column.Name == "lifecyclestage" && f.Value != connectors.Null && (t.Wire == contacts || t.Wire == companies)
+	return f.Column.Name == stageProperty && f.Value != connectors.Null && (t.Wire == contacts || t.Wire == companies)
 }
 
 // moveStages reads each record's stage, clears those that must go back, and

@@ -11,6 +11,8 @@ import (
 // maxBatch is the most inputs of a batch call, and the most records of a listed page.
 const maxBatch = 100
 
+const stageProperty = "lifecyclestage"
+
 // The names of steps. That of a link ends with its column's name.
 const (
 	stageStep = "lifecycle stage"

@@ -48,6 +48,7 @@ func newTable(o *objectType, properties []property) *connectors.Table {
 			continue
 		}
 		c := p.column()
+		c.Steers = c.Name == stageProperty
 		c.Required = slices.Contains(o.required, p.Name)
 		// A contact's address is unique, though its property does not say so.
 		if isEmail(t, c) {

@@ -3,6 +3,8 @@ package match_test
 import (
 	"context"
 	"iter"
+	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -65,13 +67,26 @@ func TestAnotherUsersRecordIsNoSuspect(t *testing.T) {
 }
 
 func TestTheLedgerExplainsRecordsUntilItForgets(t *testing.T) {
-	var ledger match.Ledger
-	ledger.Add(noon, "a")
-	ledger.Add(noon.Add(time.Minute), "b")
-	records := []connectors.Record{{ID: "a"}, {ID: "b"}}
-	assert.Empty(t, ledger.Unexplained(records))
-	ledger.Forget(noon.Add(time.Minute))
-	assert.Equal(t, records[:1], ledger.Unexplained(records))
+	const each = 50_000 // more than it holds in memory
+	for _, dir := range []string{t.TempDir(), filepath.Join(t.TempDir(), "missing")} {
+		t.Setenv("TMPDIR", dir)
+		var ledger match.Ledger
+		unexplained := func(records []connectors.Record) []connectors.Record {
+			records, err := ledger.Unexplained(records)
+			require.NoError(t, err)
+			return records
+		}
+		records := []connectors.Record{{ID: "stranger"}}
+		for i := range 2 * each {
+			records = append(records, connectors.Record{ID: strconv.Itoa(i)})
+			ledger.Add(noon.Add(time.Duration(i/each)*time.Minute), strconv.Itoa(i))
+		}
+		assert.Equal(t, records[:1], unexplained(records))
+		ledger.Forget(noon.Add(time.Minute))
+		assert.Equal(t, records[:1+each], unexplained(records))
+		ledger.Clear()
+		assert.Equal(t, records, unexplained(records))
+	}
 }
 
 func TestFindIgnoresCaseRepeatsAndStrangers(t *testing.T) {

@@ -75,15 +75,15 @@ func (c *Client) exchange(ctx context.Context, req *Request, address string, hea
 }
 
 func (c *Client) build(ctx context.Context, req *Request, address string, header http.Header) (*http.Request, error) {
-	if err := c.CheckURL(address); err != nil {
+	out, err := http.NewRequestWithContext(ctx, req.Method, address, bytes.NewReader(req.Body))
+	if err != nil || out.URL.Host == "" {
+		return nil, c.Faultf(connectors.Denied, CodeForeignHost, "there is no usable address for %s; check Url", c.service.Name)
+	}
+	if err := c.checkURL(out.URL); err != nil {
 		return nil, err
 	}
-	out, err := http.NewRequestWithContext(ctx, req.Method, address, bytes.NewReader(req.Body))
-	if err == nil && req.Stored != nil && req.Stored.Size() > 0 {
+	if req.Stored != nil && req.Stored.Size() > 0 {
 		out.Body, out.ContentLength = io.NopCloser(io.NewSectionReader(req.Stored, 0, req.Stored.Size())), req.Stored.Size()
-	}
-	if err != nil {
-		return nil, c.Faultf(connectors.Denied, "", "cannot make the request: %v", err)
 	}
 	if req.Write || req.Stored != nil {
 		// A transport cannot replay a body that it cannot get again.

@@ -46,13 +46,9 @@ func origin(u *url.URL) string {
 	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
 }
 
-// CheckURL refuses an address that must not receive a token or a secret. Every
+// checkURL refuses an address that must not receive a token or a secret. Every
 // exchange of the Client passes this check.
-func (c *Client) CheckURL(address string) error {
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" {
-		return c.Faultf(connectors.Denied, CodeForeignHost, "there is no usable address for %s; check Url", c.service.Name)
-	}
+func (c *Client) checkURL(u *url.URL) error {
 	host := strings.ToLower(u.Hostname())
 	within := func(domain string) bool { return host == domain || strings.HasSuffix(host, "."+domain) }
 	if u.User == nil && (slices.Contains(c.origins, origin(u)) || (u.Scheme == "https" && slices.ContainsFunc(c.service.Domains, within))) {
