@@ -155,11 +155,9 @@ func (p *Plan) wireOf(some []field, f *form, spare connectors.Row) (*connectors.
 		if (len(v) <= len(keep) || field.role != Set) && field.omits(op, v) {
 			continue
 		}
-		// The row before has left the same column here, as a rule, and a pointer
-		// is dear to write while the garbage collector runs.
 		out := &fields[n]
-		if out.Value = v; out.Column != field.column || len(field.column.Targets) > 0 {
-			out.Column, out.Target = field.column, field.target(values)
+		if out.Column, out.Value, out.Target = field.column, v, nil; len(field.column.Targets) > 0 {
+			out.Target = field.target(values)
 		}
 		n++
 	}

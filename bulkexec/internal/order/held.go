@@ -75,9 +75,10 @@ func (t *heldNames) get(name Name) holders {
 }
 
 func (t *heldNames) set(name Name, h holders) {
-	if 5*t.count >= 4*len(t.slots) || 16*t.count < len(t.slots)-16*fewestSlots {
-		// A small table is kept roomy, for speed, and a large one tight.
-		t.resize(max(fewestSlots, t.count*3/2+min(t.count, 16<<10)))
+	// A small table is kept roomy, for speed, and a large one tight, for memory.
+	spare := min(t.count, 12<<10)
+	if t.count*5/4+spare >= len(t.slots) || 16*t.count < len(t.slots)-16*fewestSlots {
+		t.resize(max(fewestSlots, t.count*3/2+2*spare))
 	}
 	i := t.find(name)
 	switch was := t.slots[i].holders; {
