@@ -31,25 +31,14 @@ func (e *Executor) convert(ctx context.Context, p *Plan, inputs []connectors.Inp
 func (e *Executor) fillSlots(ctx context.Context, p *Plan, inputs []connectors.Input, values []connectors.Value) (f *connectors.Fault) {
 	size := 0
 	for _, i := range p.convertOrder {
-		switch in, from := &p.inputs[i], inputs[i]; {
-		case in.screen.Passes(from):
-			values[i] = connectors.Value(from.Text)
-		case from.Kind == connectors.Keep:
-			values[i] = keep
-		case in.column.Type == connectors.Choice || in.column.Type == connectors.MultiChoice:
-			under := keep
-			if in.under >= 0 {
-				under = values[in.under]
+		v := connectors.Value(inputs[i].Text)
+		if !p.inputs[i].screen.Passes(inputs[i]) {
+			if v, f = e.convertOne(ctx, &p.inputs[i], inputs[i], values); f != nil {
+				return f.On(p.inputs[i].name)
 			}
-			values[i], f = e.convertChoice(ctx, in, from, under)
-		default:
-			values[i], f = in.format.Convert(in.column, from)
 		}
-		if size += len(values[i]); f == nil && size > maxRowBytes {
-			f = invalid(connectors.CodeTooLong, "", "with this value the row has over %d MiB; write its long values in separate statements", maxRowBytes>>20)
-		}
-		if f != nil {
-			return f.On(p.inputs[i].name)
+		if values[i], size = v, size+len(v); size > maxRowBytes {
+			return invalid(connectors.CodeTooLong, p.inputs[i].name, "with this value the row has over %d MiB; write its long values in separate statements", maxRowBytes>>20)
 		}
 	}
 	for _, l := range p.links {
@@ -81,6 +70,19 @@ func asGiven(inputs []connectors.Input) packed.Values {
 
 func invalid(code, column, format string, args ...any) *connectors.Fault {
 	return connectors.Faultf(connectors.Invalid, code, format, args...).On(column)
+}
+
+// convertOne converts an input, given the values of those before it.
+func (e *Executor) convertOne(ctx context.Context, in *input, from connectors.Input, values []connectors.Value) (connectors.Value, *connectors.Fault) {
+	switch {
+	case from.Kind == connectors.Keep:
+		return keep, nil
+	case in.column.Type != connectors.Choice && in.column.Type != connectors.MultiChoice:
+		return in.format.Convert(in.column, from)
+	case in.under >= 0:
+		return e.convertChoice(ctx, in, from, values[in.under])
+	}
+	return e.convertChoice(ctx, in, from, keep)
 }
 
 func (e *Executor) convertChoice(ctx context.Context, in *input, from connectors.Input, under connectors.Value) (connectors.Value, *connectors.Fault) {

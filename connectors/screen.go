@@ -2,6 +2,7 @@ package connectors
 
 import (
 	"cmp"
+	"encoding/binary"
 	"unicode/utf8"
 )
 
@@ -45,7 +46,7 @@ func (s *Screen) Passes(in Input) bool {
 	}
 	switch s.typ {
 	case Text:
-		return len(text) <= s.longest && utf8.ValidString(text) && (s.column.Normalize == nil || s.column.checkText(text) == nil)
+		return len(text) <= s.longest && (isASCII(text) || utf8.ValidString(text)) && (s.column.Normalize == nil || s.column.checkText(text) == nil)
 	case Integer, Decimal:
 		whole, rest := leadingDigits(text)
 		if whole == "" || whole[0] == '0' || len(whole) > s.longest {
@@ -56,4 +57,20 @@ func (s *Screen) Passes(in Input) bool {
 		return isCanonicalDate(text) && text >= s.column.Min && (s.column.Max == "" || text <= s.column.Max)
 	}
 	return false
+}
+
+// isASCII is several times as fast as utf8.ValidString on the usual short text,
+// since its last word overlaps the one before.
+func isASCII(s string) bool {
+	var all uint64
+	if len(s) < 8 {
+		for i := range len(s) {
+			all |= uint64(s[i])
+		}
+	} else {
+		for all = binary.LittleEndian.Uint64([]byte(s[len(s)-8:])); len(s) > 8; s = s[8:] {
+			all |= binary.LittleEndian.Uint64([]byte(s[:8]))
+		}
+	}
+	return all&0x8080808080808080 == 0
 }

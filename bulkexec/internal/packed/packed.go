@@ -5,7 +5,7 @@ package packed
 
 import (
 	"encoding/binary"
-	"strings"
+	"unsafe"
 
 	"github.com/crmbulk/crmbulk/connectors"
 )
@@ -19,19 +19,18 @@ const placeBytes = 4
 
 // Of packs values, which together must be well under 4 GiB.
 func Of(values []connectors.Value) Values {
-	end := placeBytes * (len(values) + 1)
-	places := binary.LittleEndian.AppendUint32(make([]byte, 0, 64*placeBytes), uint32(end))
+	at := placeBytes * (len(values) + 1)
+	size := at
 	for _, v := range values {
-		end += len(v)
-		places = binary.LittleEndian.AppendUint32(places, uint32(end))
+		size += len(v)
 	}
-	var b strings.Builder
-	b.Grow(end)
-	b.Write(places)
-	for _, v := range values {
-		b.WriteString(string(v))
+	b := make([]byte, size)
+	binary.LittleEndian.PutUint32(b, uint32(at))
+	for i, v := range values {
+		at += copy(b[at:], v)
+		binary.LittleEndian.PutUint32(b[placeBytes*(i+1):], uint32(at))
 	}
-	return Values(b.String())
+	return Values(unsafe.String(&b[0], size)) // nothing else has b
 }
 
 // At returns value i, which shares the list's memory.
