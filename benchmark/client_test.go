@@ -34,6 +34,8 @@ type client struct {
 	// Way is "prepared", "literals" for a statement per row, or "one statement".
 	Way     string
 	Profile string
+	// Bare, if set, is the address for a bare client to load in place of crmbulk.
+	Bare string
 }
 
 const clientVariable = "CRMBULK_BENCHMARK_CLIENT"
@@ -54,6 +56,13 @@ func TestMain(m *testing.M) {
 	}
 }
 
+func (c *client) open() (*sql.DB, error) {
+	if c.Bare != "" {
+		return openBare(c), nil
+	}
+	return sql.Open("crmbulk", c.DSN)
+}
+
 // main runs the load, and prints the kernel's account of the process.
 func (c *client) main() error {
 	runtime.MemProfileRate = 0 // as in a program that links no profiler
@@ -64,7 +73,7 @@ func (c *client) main() error {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	db, err := sql.Open("crmbulk", c.DSN)
+	db, err := c.open()
 	if err != nil {
 		return err
 	}
@@ -161,9 +170,9 @@ type usage struct {
 // trial is a client with the org that it loads.
 type trial struct {
 	service
-	rows                        int
-	way                         string
-	journal, allRejected, timed bool
+	rows                              int
+	way                               string
+	journal, allRejected, timed, bare bool
 }
 
 func (tr trial) run(t *testing.T) usage {
@@ -179,6 +188,9 @@ func (tr trial) run(t *testing.T) usage {
 	require.NoError(t, err)
 	c := client{DSN: emu.DSN() + "Max Errors=-1;", Table: tr.table, Columns: []string{tr.name, tr.key}, Rows: tr.rows, Way: tr.way, Profile: *clientProfile}
 	c.Columns = append(c.Columns, tr.widen(t, emu)...)
+	if tr.bare {
+		c.Bare = emu.URL()
+	}
 	if tr.journal {
 		c.DSN += fmt.Sprintf("Journal=%q;Load Name=benchmark;", filepath.Join(t.TempDir(), "journal"))
 	}

@@ -28,6 +28,11 @@ func TestAScreenPassesOnlyWhatConvertsToItself(t *testing.T) {
 		}
 	}
 	texts := []string{"1752-12-31", "1753-01-01", "2026-03-04", "2026-03-05", "2026-02-29", "2026-13-01", "0000-01-01", "2026-3-04 ", "2026-03-0x"}
+	for before := range 18 {
+		for after := range 10 {
+			texts = append(texts, strings.Repeat("a", before)+"\x80"+strings.Repeat("a", after))
+		}
+	}
 	pieces := []string{"", "0", "1", "99", "5", ".", ",", "-", "e", " ", "é", "\xc3", strings.Repeat("7", 29)}
 	for i := range len(pieces) * len(pieces) * len(pieces) * len(pieces) {
 		text := ""

@@ -2,7 +2,9 @@ package httpapi_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -10,6 +12,21 @@ import (
 	"github.com/crmbulk/crmbulk/connectors"
 	"github.com/crmbulk/crmbulk/connectors/internal/httpapi"
 )
+
+func TestEveryByteInEveryPlaceStaysText(t *testing.T) {
+	for size := 1; size <= 25; size++ {
+		for place := range size {
+			for c := range 256 {
+				s := []byte(strings.Repeat("a", size))
+				s[place] = byte(c)
+				quoted, got := httpapi.AppendString(nil, string(s)), ""
+				if err := json.Unmarshal(quoted, &got); err != nil || !utf8.Valid(quoted) || got != strings.ToValidUTF8(string(s), "\ufffd") {
+					require.Failf(t, "not the same text", "%q is written as %s: %v", s, quoted, err)
+				}
+			}
+		}
+	}
+}
 
 func TestNamesFollowColumnsThatChangePlaces(t *testing.T) {
 	a, b := &connectors.Column{Name: "a"}, &connectors.Column{Name: `b"é`}
