@@ -111,3 +111,13 @@ func TestHubSpotTakesAnAddressAlikeInEveryWrite(t *testing.T) {
 			o.query("SELECT email, lastname FROM contacts ORDER BY 1"))
 	})
 }
+
+func TestHubSpotMovesALifecycleStageBack(t *testing.T) {
+	onEmulator(t, hubspot, instant, "", func(o *org) {
+		const upsert = "UPSERT INTO contacts (email, lifecyclestage) VALUES (?, ?)"
+		ids := o.load(upsert, row{"a@example.com", "customer"}, row{"b@example.com", "customer"})
+		o.load(upsert, row{"a@example.com", "lead"})
+		o.load("UPDATE contacts SET lifecyclestage = ? WHERE id = ?", row{"subscriber", ids[1].ID})
+		require.Equal(o, [][]string{{"lead"}, {"subscriber"}}, o.query("SELECT lifecyclestage FROM contacts ORDER BY email"))
+	})
+}
