@@ -81,4 +81,13 @@ func TestATokenInAJobsErrorIsHidden(t *testing.T) {
 	results, err := wiretest.JobResults(t, s.Connector, s.request(connectors.Insert, []string{"Last_Name", "x"}), "9")
 	require.NoError(t, err)
 	assert.Contains(t, results[0].Fault.Message, "not for [hidden]")
+
+	for _, line := range []string{"x,SKIPPED,,not for given-token", "x,not for given-token,,"} {
+		s.On("GET /write/9", 200, `{"status":"COMPLETED","result":{"download_url":"/9.zip"}}`).
+			On("GET /9.zip", 200, zipped(t, "Last_Name,STATUS,RECORD_ID,ERRORS\n"+line))
+		results, err = wiretest.JobResults(t, s.Connector, s.request(connectors.Insert, []string{"Last_Name", "x"}), "9")
+		require.NoError(t, err)
+		assert.Contains(t, results[0].Fault.Message, "not for [hidden]")
+		assert.NotContains(t, results[0].Fault.Error(), "given")
+	}
 }

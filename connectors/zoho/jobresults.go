@@ -35,8 +35,10 @@ func (c *Connector) getJob(ctx context.Context, id string) (job jobInfo, err err
 	if err = c.get(ctx, c.bulk+"/write/"+httpapi.Escape(id), &job); err == nil && job.Status == "" {
 		err = connectors.Faultf(connectors.Unavailable, httpapi.CodeBadReply, "Zoho's reply describes no job")
 	}
+	job.Status = c.client.Scrub(job.Status)
 	for i := range job.Resources {
-		job.Resources[i].Message = c.client.Scrub(job.Resources[i].Message)
+		r := &job.Resources[i]
+		r.Code, r.Message = c.client.Scrub(r.Code), c.client.Scrub(r.Message)
 	}
 	return job, err
 }
@@ -65,7 +67,7 @@ func (c *Connector) JobResults(ctx context.Context, id string, _ int, scratch co
 		if err != nil {
 			return nil, reply.Unusable("it is not a job's zipped results: " + err.Error())
 		}
-		results, err := jobrows.Trace(rows, []jobrows.File{{Name: "results", Text: text, Judge: judge}}, echoedValue)
+		results, err := jobrows.Trace(rows, []jobrows.File{{Name: "results", Text: text, Judge: c.judge}}, echoedValue)
 		if err != nil {
 			return nil, reply.Unusable(err.Error())
 		}
@@ -120,8 +122,8 @@ func unzipResults(w io.Writer, zipped []byte) error {
 }
 
 // judge reads a line's outcome. Its errors look like CODE-Field,Field:CODE-Field.
-func judge(line jobrows.Line) connectors.Result {
-	problems := line.CellInAnyCase("ERRORS")
+func (c *Connector) judge(line jobrows.Line) connectors.Result {
+	problems := c.client.Scrub(line.CellInAnyCase("ERRORS"))
 	first, _, _ := strings.Cut(problems, ":")
 	code, fields, _ := strings.Cut(first, "-")
 	switch status := strings.ToLower(line.CellInAnyCase("STATUS")); status {
@@ -137,7 +139,7 @@ func judge(line jobrows.Line) connectors.Result {
 	case "unprocessed":
 		return connectors.Result{State: connectors.NotRun, Fault: connectors.Faultf(connectors.Unavailable, code, "the job did not get to the row")}
 	default:
-		return connectors.Result{Fault: connectors.Faultf(connectors.Lost, httpapi.CodeBadReply, "the job's results give the row the status %q", status)}
+		return connectors.Result{Fault: connectors.Faultf(connectors.Lost, httpapi.CodeBadReply, "the job's results give the row the status %q", c.client.Scrub(line.CellInAnyCase("STATUS")))}
 	}
 }
 
