@@ -22,9 +22,9 @@ import (
 type bare struct {
 	driver.Stmt // for the methods that are never called
 
-	url    string
-	names  []string
-	client http.Client
+	url       string
+	names     []string
+	transport *http.Transport
 
 	body       []byte
 	rows       int
@@ -36,7 +36,7 @@ const bareBatch, bareSenders = 100, 10
 
 func openBare(c *client) *sql.DB {
 	b := &bare{url: c.Bare + "/crm/v3/objects/" + c.Table + "/batch/create", full: make(chan []byte, 2*bareSenders), free: make(chan []byte, 2*bareSenders)}
-	b.client.Transport = &http.Transport{MaxIdleConnsPerHost: bareSenders, WriteBufferSize: 128 << 10, ReadBufferSize: 32 << 10}
+	b.transport = &http.Transport{MaxIdleConnsPerHost: bareSenders, WriteBufferSize: 128 << 10, ReadBufferSize: 32 << 10}
 	for _, name := range c.Columns {
 		b.names = append(b.names, `"`+name+`":"`)
 	}
@@ -61,11 +61,13 @@ func (b *bare) send(body []byte) error {
 		return err
 	}
 	req.Header = http.Header{"Authorization": {"Bearer emulator"}, "Content-Type": {"application/json"}}
-	reply, err := b.client.Transport.RoundTrip(req)
+	reply, err := b.transport.RoundTrip(req)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(io.Discard, reply.Body)
+	if _, err = io.Copy(io.Discard, reply.Body); reply.StatusCode != http.StatusCreated {
+		err = errors.New(reply.Status)
+	}
 	return errors.Join(err, reply.Body.Close())
 }
 

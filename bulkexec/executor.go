@@ -96,7 +96,7 @@ type Executor struct {
 	touched    byte           // see packed.Values.Touch
 
 	limit, inFlight, slotWaiters, jobs int
-	transfers                          int           // of jobs being uploaded or collected
+	transfers, transferBytes           int           // of jobs being uploaded or collected
 	jobTurn                            chan struct{} // a lock that is held while a job's rows are read
 	// While relaying, the goroutine that holds mu will send the chunk in relay.
 	relaying      bool

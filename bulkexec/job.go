@@ -18,7 +18,7 @@ func (e *Executor) runJob(c *chunk) {
 	var results []connectors.Result
 	var err error
 	if c.jobID = c.earlierJob; c.jobID == "" {
-		err = e.transferring(func(scratch connectors.Scratch) error { return e.startJob(runner, c, scratch) })
+		err = e.transferring(c, func(scratch connectors.Scratch) error { return e.startJob(runner, c, scratch) })
 	}
 	if err == nil && len(c.rows) > 0 {
 		if results, err = e.finishJob(runner, c); err != nil {
@@ -39,12 +39,22 @@ func (e *Executor) runJob(c *chunk) {
 }
 
 // transferring runs the upload of a job's file, or the download of its results.
-func (e *Executor) transferring(transfer func(connectors.Scratch) error) error {
-	e.locking(func() { e.transfers++ })
-	defer e.locking(func() { e.transfers-- })
-	var scratch spool.File
-	defer scratch.Close()
-	return transfer(scratch.Keep)
+// Only so many are held at once, on disk or, where that is full, in memory.
+func (e *Executor) transferring(c *chunk, transfer func(connectors.Scratch) error) (err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := await(e.ctx, &e.changed, func() bool { return e.transfers == 0 || e.transferBytes+c.bytes <= maxTransferBytes }); err != nil {
+		return err
+	}
+	e.transfers, e.transferBytes = e.transfers+1, e.transferBytes+c.bytes
+	e.unlocked(func() {
+		var scratch spool.File
+		defer scratch.Close()
+		err = transfer(scratch.Keep)
+	})
+	e.transfers, e.transferBytes = e.transfers-1, e.transferBytes-c.bytes
+	e.pump()
+	return err
 }
 
 func (e *Executor) startJob(runner connectors.JobRunner, c *chunk, scratch connectors.Scratch) error {
@@ -114,7 +124,7 @@ func (e *Executor) finishJob(runner connectors.JobRunner, c *chunk) (results []c
 	if c.earlierJob == "" {
 		e.locking(func() { e.jobPace.observe(c.method, rows, time.Since(began)) })
 	}
-	err = e.transferring(func(scratch connectors.Scratch) error {
+	err = e.transferring(c, func(scratch connectors.Scratch) error {
 		return e.Call(e.ctx, func(ctx context.Context) error {
 			report, err := runner.JobResults(ctx, c.jobID, rows, scratch)
 			if err == nil {

@@ -82,11 +82,12 @@ const (
 	maxWaitingRows  = 250_000
 	maxWaitingBytes = 256 << 20
 
-	maxRowBytes   = 256 << 20
-	maxFlushBytes = 8 << 20 // a flush leaves early at this size
-	maxListed     = 1000    // rows that a LoadError lists
-	maxRemembered = 100_000 // keys of failed rows, per load; parents' ids, per table
-	maxPretended  = 5_000_000
+	maxTransferBytes = 64 << 20 // of jobs being uploaded or collected, by the weight of their chunks
+	maxRowBytes      = 256 << 20
+	maxFlushBytes    = 8 << 20 // a flush leaves early at this size
+	maxListed        = 1000    // rows that a LoadError lists
+	maxRemembered    = 100_000 // keys of failed rows, per load; parents' ids, per table
+	maxPretended     = 5_000_000
 )
 
 // LoadOptions belong to one load. The callbacks are called one at a time, from

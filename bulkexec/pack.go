@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/crmbulk/crmbulk/bulkexec/internal/packed"
 	"github.com/crmbulk/crmbulk/connectors"
 )
 
@@ -19,16 +18,24 @@ type packing struct {
 
 var packings = sync.Pool{New: func() any { return new(packing) }}
 
+// release gives up the packing, which must not keep its last rows' values in memory.
+func (p *packing) release() {
+	clear(p.rows[:cap(p.rows)])
+	clear(p.fields[:cap(p.fields)])
+	clear(p.keys[:cap(p.keys)])
+	packings.Put(p)
+}
+
 // packRow returns a row that is being sent, with its values from disk if need be.
-// It reuses the memory of spare, and does not need the mutex.
+// It reuses the memory of spare, and does not need the mutex. After an error the
+// row is blank.
 func (e *Executor) packRow(r *row, spare connectors.Row) (_ connectors.Row, err error) {
 	f := r.form
 	if f.values, err = e.loadValues(r); err != nil {
-		err = &connectors.Fault{Kind: connectors.Denied, Message: err.Error(), Err: err}
-		f.values = packed.Of(slices.Repeat([]connectors.Value{keep}, r.plan.width))
+		return connectors.Row{Key: make([]connectors.Value, len(r.plan.match))}, err
 	}
 	_, _, wire, _, _ := e.request(r, r.plan.fields, &f, spare) // route has seen it succeed
-	return wire, err
+	return wire, nil
 }
 
 // pack builds the request for a chunk. It does not need the mutex.

@@ -12,7 +12,7 @@ import (
 // outcomes of a request and the intents of the next.
 func (e *Executor) sendOn(c *chunk) {
 	p := packings.Get().(*packing)
-	defer packings.Put(p)
+	defer p.release()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for c != nil {

@@ -3,6 +3,7 @@ package reliability_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -100,23 +101,53 @@ func TestAJobsRowShowsWhatOurRecordsLookLike(t *testing.T) {
 	})
 }
 
-func TestLosingTheRowsOfARunningJobStopsEveryLoad(t *testing.T) {
+// breakableDisk returns a function that empties the process's spool files.
+func breakableDisk(t *testing.T) (empty func()) {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
 	if _, err := os.Stat("/proc/self/fd"); err != nil {
 		t.Skip("needs /proc to reach a file that has no name")
 	}
+	return func() {
+		files, _ := filepath.Glob("/proc/self/fd/*")
+		for _, file := range files {
+			if target, _ := os.Readlink(file); strings.HasPrefix(target, filepath.Join(dir, "crmbulk-spool-")) {
+				assert.NoError(t, os.Truncate(file, 0))
+			}
+		}
+	}
+}
+
+func TestLosingAJobsFileStopsItsLoadAlone(t *testing.T) {
+	empty := breakableDisk(t)
+	bubble(t, "salesforce", func(t *testing.T) {
+		o := newOrg(t, providerNamed("salesforce"), emulator.Instant)
+		var uploads atomic.Int64
+		o.through = func(next http.RoundTripper) http.RoundTripper {
+			return roundTripper(func(r *http.Request) (*http.Response, error) {
+				if r.Method != http.MethodPut || uploads.Add(1) > 1 {
+					return next.RoundTrip(r)
+				}
+				empty()
+				_, err := io.ReadAll(r.Body)
+				return nil, err
+			})
+		}
+		p := o.start("Bulk Method=job;")
+		var failed *bulkexec.LoadError
+		require.ErrorAs(t, p.load(t.Context(), o.upserts(50, "first")), &failed)
+		assert.ErrorContains(t, failed.Cause, "check the disk that TMPDIR is on")
+		assert.Equal(t, [2]int64{50, 1}, [2]int64{failed.Unsent, uploads.Load()})
+		require.NoError(t, p.load(t.Context(), o.upserts(50, "second")))
+	})
+}
+
+func TestLosingTheRowsOfARunningJobStopsEveryLoad(t *testing.T) {
+	empty := breakableDisk(t)
 	bubble(t, "salesforce", func(t *testing.T) {
 		o := newOrg(t, providerNamed("salesforce"), emulator.Modelled)
 		p := o.start("Bulk Method=job;Max Errors=-1;")
-		time.AfterFunc(6*time.Second, func() {
-			files, _ := filepath.Glob("/proc/self/fd/*")
-			for _, file := range files {
-				if target, _ := os.Readlink(file); strings.HasPrefix(target, filepath.Join(dir, "crmbulk-spool-")) {
-					assert.NoError(t, os.Truncate(file, 0))
-				}
-			}
-		})
+		time.AfterFunc(6*time.Second, empty)
 		// Two jobs, so that the second pushes the rows of the first out to the file.
 		script := o.upserts(3000, "first")
 		for i := range 3000 {

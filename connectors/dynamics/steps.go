@@ -41,8 +41,9 @@ var closings = []closing{
 // the properties of the activity that it takes them from.
 var closeProperties = map[string]string{"actualvalue": "actualrevenue", "actualclosedate": "actualend"}
 
-// isState reports whether a field is the state or the status: the only columns that are said to steer.
-func isState(f connectors.Field) bool { return f.Column.Steers }
+func isState(f connectors.Field) bool {
+	return f.Column.Steers && (f.Column.Name == stateColumn || f.Column.Name == statusColumn)
+}
 
 func (c *connector) Steps(t *connectors.Table, op connectors.Op, fields []connectors.Field) ([]connectors.Field, []connectors.Step, error) {
 	if !slices.ContainsFunc(fields, func(f connectors.Field) bool { return isState(f) || clearsLookup(f) }) {

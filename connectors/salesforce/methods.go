@@ -17,6 +17,9 @@ const (
 	maxFileBytes = 100_000_000
 	maxCellChars = 131_072
 	maxLineChars = 400_000
+	// wideRowBytes is the most that a row may hold and still go in a job unasked.
+	// A backlog of wider ones would fill the disk before it paid for a job.
+	wideRowBytes = 8 << 10
 )
 
 // Methods implements connectors.Connector.
@@ -63,7 +66,7 @@ func (c *Connector) fitsJob(t *connectors.Table, op connectors.Op, _ *connectors
 		}
 		traceable = traceable || (f.Value != connectors.Null && jobrows.IsUniqueText(t, f.Column))
 	}
-	if !traceable {
+	if !traceable || size > wideRowBytes {
 		return connectors.FitsOnRequest
 	}
 	return connectors.FitsWell

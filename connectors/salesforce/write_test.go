@@ -134,7 +134,7 @@ func TestWhatFitsAJob(t *testing.T) {
 	assert.Equal(t, connectors.FitsWell, fit(s, connectors.Delete, "Id", contactID))
 	assert.Equal(t, connectors.FitsOnRequest, fit(s, connectors.Insert, "Ref__c", "", "Email", "a@example.com"))
 	assert.Equal(t, connectors.FitsWell, fit(s, connectors.Update, "Id", contactID, "Description", strings.Repeat("x", 8192)))
-	assert.Equal(t, connectors.FitsWell, fit(s, connectors.Update, "Id", contactID, "Description", strings.Repeat("x", 32_000)))
+	assert.Equal(t, connectors.FitsOnRequest, fit(s, connectors.Update, "Id", contactID, "Description", strings.Repeat("x", 8193)))
 	for _, text := range []string{"#N/A", " #N/A ", "  ", "a\r\nb", strings.Repeat("x", 131_073)} {
 		assert.Equal(t, connectors.DoesNotFit, fit(s, connectors.Update, "Id", contactID, "Description", text))
 		assert.Equal(t, connectors.DoesNotFit, fit(s, connectors.Upsert, "=Ref__c", text))

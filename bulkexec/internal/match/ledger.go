@@ -93,7 +93,7 @@ func (l *Ledger) Unexplained(records []connectors.Record) ([]connectors.Record, 
 		if p.stored.Valid() {
 			stored, err := l.disk.Get(p.stored)
 			if err != nil {
-				return nil, &connectors.Fault{Kind: connectors.Denied, Message: err.Error(), Err: err}
+				return nil, err
 			}
 			p.hashes = []byte(stored)
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"sync"
+
+	"github.com/crmbulk/crmbulk/connectors"
 )
 
 const (
@@ -140,4 +142,7 @@ func discard(f *os.File) {
 	_ = os.Remove(f.Name())
 }
 
-func unreadable(err error) error { return fmt.Errorf("cannot read a temporary file: %w", err) }
+// unreadable is the fault of a read, which no retry would cure.
+func unreadable(err error) error {
+	return &connectors.Fault{Kind: connectors.Denied, Message: "cannot read a temporary file; check the disk that TMPDIR is on: " + err.Error(), Err: err}
+}

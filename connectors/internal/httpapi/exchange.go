@@ -83,9 +83,10 @@ func (c *Client) build(ctx context.Context, req *Request, address string, header
 		return nil, err
 	}
 	if req.Stored != nil && req.Stored.Size() > 0 {
-		out.Body, out.ContentLength = io.NopCloser(io.NewSectionReader(req.Stored, 0, req.Stored.Size())), req.Stored.Size()
+		open := func() io.ReadCloser { return io.NopCloser(io.NewSectionReader(req.Stored, 0, req.Stored.Size())) }
+		out.Body, out.ContentLength, out.GetBody = open(), req.Stored.Size(), func() (io.ReadCloser, error) { return open(), nil }
 	}
-	if req.Write || req.Stored != nil {
+	if req.Write {
 		// A transport cannot replay a body that it cannot get again.
 		out.GetBody = nil
 	}
