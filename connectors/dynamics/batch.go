@@ -132,23 +132,21 @@ func split(contentType string, body []byte) (sections [][]byte, closed bool) {
 		return nil, false
 	}
 	delimiter := []byte("--" + params["boundary"])
-	start := -1
-	for at := 0; !closed; {
-		found := bytes.Index(body[at:], delimiter)
-		if found < 0 {
-			break
+	start, at := -1, 0
+	for line := range bytes.Lines(body) {
+		if rest, ok := bytes.CutPrefix(line, delimiter); ok {
+			rest = bytes.TrimSpace(rest)
+			if closed = string(rest) == "--"; closed || len(rest) == 0 {
+				if start >= 0 {
+					sections = append(sections, body[start:at])
+				}
+				start = at + len(line)
+			}
+			if closed {
+				break
+			}
 		}
-		from := at + found
-		line, _, _ := bytes.Cut(body[from:], []byte("\n"))
-		at = min(from+len(line)+1, len(body))
-		rest := bytes.TrimSpace(line[len(delimiter):])
-		if from > 0 && body[from-1] != '\n' || len(rest) > 0 && string(rest) != "--" {
-			continue
-		}
-		if start >= 0 {
-			sections = append(sections, body[start:from])
-		}
-		start, closed = at, len(rest) > 0
+		at += len(line)
 	}
 	return sections, closed
 }
@@ -164,15 +162,12 @@ func parsePart(message []byte) (part, bool) {
 
 // cutHead divides a message at its first blank line.
 func cutHead(message []byte) (head, body []byte) {
-	for at := 0; at < len(message); {
-		next := len(message)
-		if end := bytes.IndexByte(message[at:], '\n'); end >= 0 {
-			next = at + end + 1
+	at := 0
+	for line := range bytes.Lines(message) {
+		if len(bytes.TrimSpace(line)) == 0 {
+			return message[:at], message[at+len(line):]
 		}
-		if first := message[at]; (first <= ' ' || first > '~') && len(bytes.TrimSpace(message[at:next])) == 0 {
-			return message[:at], message[next:]
-		}
-		at = next
+		at += len(line)
 	}
 	return message, nil
 }

@@ -190,6 +190,7 @@ func TestFaults(t *testing.T) {
 func FuzzBatchReply(f *testing.F) {
 	f.Add(batchReply(200, noContent, "400 Bad Request\r\n\r\n"+failure("0x1", "no")).body)
 	f.Add("--batchresponse_1\r\nContent-Type: multipart/mixed; boundary=c\r\n\r\n--c\r\n\r\nHTTP/1.1 204 \r\n--c--\r\n--batchresponse_1--")
+	f.Add("--batchresponse_1\r\nContent-Type: multipart/mixed; boundary*=utf-8''a%0Ab\r\n\r\n--a\nb\r\n--batchresponse_1--")
 	w := online(f)
 	req := w.request(connectors.Batch, connectors.Delete, w.row(id1), w.row(id2), w.row(id3))
 	f.Fuzz(func(t *testing.T, body string) {
