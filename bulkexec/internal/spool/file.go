@@ -3,14 +3,15 @@ package spool
 import (
 	"bufio"
 	"io"
-	"os"
+
+	"github.com/crmbulk/crmbulk/internal/tempfile"
 )
 
 // File holds the texts that a job uploads or downloads. What the disk will not
 // take stays in memory, so that a full disk cannot cost a job's results. The
 // zero value is empty and ready.
 type File struct {
-	disk   *os.File
+	disk   *tempfile.File
 	onDisk int64
 	full   bool   // the disk takes no more
 	rest   []byte // follows what is on disk
@@ -33,7 +34,7 @@ func (f *File) Write(p []byte) (int, error) {
 	var n int
 	var err error
 	if f.disk == nil && !f.full {
-		f.disk, err = create()
+		f.disk, err = tempfile.New(filePrefix)
 	}
 	if err == nil && !f.full {
 		n, err = f.disk.WriteAt(p, f.onDisk)
@@ -61,6 +62,6 @@ func (f *File) ReadAt(p []byte, at int64) (n int, err error) {
 // Close frees the disk. A later read may fail.
 func (f *File) Close() {
 	if f.disk != nil {
-		discard(f.disk)
+		f.disk.Close()
 	}
 }

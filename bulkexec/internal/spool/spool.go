@@ -4,16 +4,18 @@ package spool
 
 import (
 	"fmt"
-	"os"
 	"sync"
 
 	"github.com/crmbulk/crmbulk/connectors"
+	"github.com/crmbulk/crmbulk/internal/tempfile"
 )
 
 const (
 	segmentBytes = 32 << 20 // disk space comes back a segment at a time
 	blockBytes   = 64 << 10 // the unit of writing and reading
 )
+
+const filePrefix = "crmbulk-spool-"
 
 // Spool appends to a series of files. The zero value is empty and ready. It is
 // safe for concurrent use.
@@ -32,7 +34,7 @@ type Spool struct {
 }
 
 type segment struct {
-	file    *os.File
+	file    *tempfile.File
 	written int64
 	pending []byte // not yet written
 	live    int    // rows not yet dropped
@@ -53,7 +55,7 @@ func (s *Spool) Put(row string) (Ref, error) {
 
 func (s *Spool) put(row string) (Ref, error) {
 	if s.tail == nil {
-		f, err := create()
+		f, err := tempfile.New(filePrefix)
 		if err != nil {
 			return Ref{}, err
 		}
@@ -122,24 +124,7 @@ func (s *Spool) Drop(r Ref) {
 	if delete(s.segments, r.File); s.tail == g {
 		s.tail = nil
 	}
-	discard(g.file)
-}
-
-func create() (*os.File, error) {
-	f, err := os.CreateTemp("", "crmbulk-spool-")
-	if err != nil {
-		return nil, fmt.Errorf("cannot make a temporary file; set TMPDIR to a folder that can be written: %w", err)
-	}
-	// Where an open file can be removed, not even a crash leaves it behind.
-	// Elsewhere, discard removes it.
-	_ = os.Remove(f.Name())
-	return f, nil
-}
-
-// discard ends a file that is not needed any more, so no failure can lose anything.
-func discard(f *os.File) {
-	_ = f.Close()
-	_ = os.Remove(f.Name())
+	g.file.Close()
 }
 
 // unreadable is the fault of a read, which no retry would cure.

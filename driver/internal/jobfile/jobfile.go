@@ -9,35 +9,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+
+	"github.com/crmbulk/crmbulk/internal/tempfile"
 )
 
-// spool is a private temporary file.
-type spool struct{ *os.File }
-
-func newSpool() (spool, error) {
-	f, err := os.CreateTemp("", "crmbulk-job-*")
-	if err != nil {
-		return spool{}, fmt.Errorf("a job needs a temporary file: %w", err)
-	}
-	// Where the system allows it, this removes the file even after a crash.
-	_ = os.Remove(f.Name())
-	return spool{f}, nil
-}
-
-func (s spool) discard() {
-	_ = s.Close()
-	_ = os.Remove(s.Name())
-}
+const filePrefix = "crmbulk-job-"
 
 // CopyWhole copies to w what download wrote after its last call of restart, and
 // nothing if it fails.
 func CopyWhole(w io.Writer, download func(restart func() (io.Writer, error)) error) error {
-	s, err := newSpool()
+	s, err := tempfile.New(filePrefix)
 	if err != nil {
 		return err
 	}
-	defer s.discard()
+	defer s.Close()
 	err = download(func() (io.Writer, error) { return io.NewOffsetWriter(s, 0), s.Truncate(0) })
 	if err == nil {
 		_, err = io.Copy(w, s.File)
@@ -47,7 +32,7 @@ func CopyWhole(w io.Writer, download func(restart func() (io.Writer, error)) err
 
 // File is a CSV file in parts. It must be closed.
 type File struct {
-	spool  spool
+	spool  *tempfile.File
 	header int64   // its length, if there are several parts
 	cuts   []int64 // part i lies between cuts[i] and cuts[i+1]
 }
@@ -56,13 +41,13 @@ type File struct {
 // the ends of records, so that no part, with the header, is longer than limit.
 // A zero delimiter means a comma.
 func Split(r io.Reader, delimiter rune, limit int64) (_ *File, err error) {
-	s, err := newSpool()
+	s, err := tempfile.New(filePrefix)
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
 		if err != nil {
-			s.discard()
+			s.Close()
 		}
 	}()
 	const byteOrderMark = "\uFEFF"
@@ -122,4 +107,4 @@ func (f *File) Part(i int) io.Reader {
 }
 
 // Close removes the file.
-func (f *File) Close() { f.spool.discard() }
+func (f *File) Close() { f.spool.Close() }

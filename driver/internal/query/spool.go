@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
+
+	"github.com/crmbulk/crmbulk/internal/tempfile"
 )
 
 // spoolMemory is how much of a spool is held in memory.
@@ -16,8 +17,7 @@ const spoolMemory = 1 << 20
 // spool holds SQLite's values, to be read back once, in order.
 type spool struct {
 	buffer []byte
-	file   *os.File
-	linked bool // the system cannot remove an open file
+	file   *tempfile.File
 	reader *bufio.Reader
 }
 
@@ -47,20 +47,17 @@ func appendValues(b []byte, values []any) []byte {
 	return b
 }
 
-func (s *spool) write(values []any) error {
+func (s *spool) write(values []any) (err error) {
 	if s.buffer = appendValues(s.buffer, values); len(s.buffer) < spoolMemory {
 		return nil
 	}
-	var err error
-	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "crmbulk-rows-"); err == nil {
-			s.linked = os.Remove(s.file.Name()) != nil
+	full := s.buffer
+	if s.buffer = s.buffer[:0]; s.file == nil {
+		if s.file, err = tempfile.New("crmbulk-rows-"); err != nil {
+			return err
 		}
 	}
-	if err == nil {
-		_, err = s.file.Write(s.buffer)
-	}
-	if s.buffer = s.buffer[:0]; err != nil {
+	if _, err = s.file.Write(full); err != nil {
 		return fmt.Errorf("cannot keep the rows in a temporary file; set TMPDIR to a folder with room: %w", err)
 	}
 	return nil
@@ -107,9 +104,6 @@ func (s *spool) next() (any, error) {
 func (s *spool) close() {
 	if s.file != nil {
 		s.file.Close()
-		if s.linked {
-			os.Remove(s.file.Name())
-		}
 	}
 	*s = spool{}
 }

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/crmbulk/crmbulk/internal/tempfile"
 )
 
 // sharedStrings is a workbook's table of texts. It lies on disk in blocks, since it
 // can be as large as the sheet, and the blocks last used are kept in memory.
 type sharedStrings struct {
-	file   *Temp
+	file   *tempfile.File
 	count  int
 	starts []int64 // where each block starts, and where the last ends
 	cache  [2048]stringBlock

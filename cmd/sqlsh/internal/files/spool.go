@@ -12,12 +12,13 @@ import (
 	"slices"
 
 	"github.com/crmbulk/crmbulk/connectors"
+	"github.com/crmbulk/crmbulk/internal/tempfile"
 )
 
 // spool keeps rows on disk. A row is its size, its line, its flags, its problem, and then
 // each cell's kind and text. The rows of one spool never outlive the process.
 type spool struct {
-	file   *Temp
+	file   *tempfile.File
 	hash   hash.Hash
 	writer *bufio.Writer
 	record []byte
@@ -35,7 +36,7 @@ const (
 )
 
 func newSpool() (*spool, error) {
-	file, err := NewTemp()
+	file, err := tempfile.New("sqlsh-")
 	if err != nil {
 		return nil, err
 	}

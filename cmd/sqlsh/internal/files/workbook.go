@@ -10,6 +10,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/crmbulk/crmbulk/internal/tempfile"
 )
 
 // workbook is an open xlsx file. It is read here, not with excelize, whose streaming
@@ -32,7 +34,7 @@ type sheetEntry struct {
 
 func (f *File) readWorkbook(r io.Reader, opts Options, add func(*Row) error) error {
 	// A zip file is read from its end, which a pipe does not allow.
-	copied, err := NewTemp()
+	copied, err := tempfile.New("sqlsh-")
 	if err != nil {
 		return err
 	}
@@ -45,7 +47,7 @@ func (f *File) readWorkbook(r io.Reader, opts Options, add func(*Row) error) err
 	if w.zip, err = zip.NewReader(copied, size); err != nil {
 		return damaged(err)
 	}
-	if w.strings.file, err = NewTemp(); err != nil {
+	if w.strings.file, err = tempfile.New("sqlsh-"); err != nil {
 		return err
 	}
 	defer w.strings.file.Close()

@@ -14,6 +14,7 @@ import (
 	"github.com/crmbulk/crmbulk/cmd/sqlsh/internal/files"
 	"github.com/crmbulk/crmbulk/connectors"
 	"github.com/crmbulk/crmbulk/driver"
+	"github.com/crmbulk/crmbulk/internal/tempfile"
 )
 
 // run is one import.
@@ -83,7 +84,7 @@ func runImport(ctx context.Context, a *app.App, opts *options) error {
 	if r.results, err = openRowFile(opts.results, r.feed); err != nil {
 		return fmt.Errorf("--results: %w", err)
 	}
-	temp, err := files.NewTemp()
+	temp, err := tempfile.New("sqlsh-")
 	if err != nil {
 		return err
 	}

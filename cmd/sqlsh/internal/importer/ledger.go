@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"github.com/crmbulk/crmbulk/bulkexec"
-	"github.com/crmbulk/crmbulk/cmd/sqlsh/internal/files"
+	"github.com/crmbulk/crmbulk/internal/tempfile"
 )
 
 // ledger takes outcomes in the order in which rows settle, and gives them back in the
 // order of the rows. They wait on disk, in pages of neighbouring rows.
 type ledger struct {
-	file  *files.Temp
+	file  *tempfile.File
 	size  int64
 	pages []page
 

@@ -17,6 +17,7 @@ import (
 	"github.com/crmbulk/crmbulk/cmd/sqlsh/internal/app"
 	"github.com/crmbulk/crmbulk/cmd/sqlsh/internal/files"
 	"github.com/crmbulk/crmbulk/connectors"
+	"github.com/crmbulk/crmbulk/internal/tempfile"
 )
 
 // The columns that we add to the user's rows, and pass over when they come back.
@@ -34,7 +35,7 @@ func isOwnHeader(name string) bool { return slices.Contains(ownHeaders, strings.
 // rowFile is a file of the input's rows, each with its outcome: the rejects or the results.
 type rowFile struct {
 	out       *os.File
-	draft     *files.Temp
+	draft     *tempfile.File
 	writer    *bufio.Writer
 	format    files.Format
 	separator byte
@@ -57,7 +58,7 @@ type rowFile struct {
 
 // newRowFile takes over out, which keeps its content until finish.
 func newRowFile(out *os.File, f *feed) (*rowFile, error) {
-	draft, err := files.NewTemp()
+	draft, err := tempfile.New("sqlsh-")
 	if err != nil {
 		return nil, errors.Join(err, out.Close())
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/crmbulk/crmbulk/cmd/sqlsh/internal/files"
 	"github.com/crmbulk/crmbulk/connectors"
 	"github.com/crmbulk/crmbulk/driver"
+	"github.com/crmbulk/crmbulk/internal/tempfile"
 )
 
 var (
@@ -95,7 +96,7 @@ func (s *spec) create(ctx context.Context, a *app.App, client *driver.Client) ([
 	for _, note := range file.Notes {
 		a.Say("%s", note)
 	}
-	upload, err := files.NewTemp()
+	upload, err := tempfile.New("sqlsh-")
 	if err != nil {
 		return nil, err
 	}
