@@ -16,7 +16,7 @@ const nullCell = "#N/A"
 
 // PackJob implements connectors.JobRunner.
 func (*Connector) PackJob(rows *connectors.JobRows, scratch connectors.Scratch) (*connectors.JobFile, error) {
-	file, err := jobrows.CSV(rows, nil, func(c *connectors.Column, v connectors.Value) string {
+	file, err := jobrows.CSVAsGiven(rows, func(c *connectors.Column, v connectors.Value) string {
 		if v == connectors.Null {
 			return nullCell
 		}

@@ -28,7 +28,7 @@ func insert(t *testing.T, rows ...[]string) *connectors.JobRows {
 
 func TestCSVTellsNullFromUnset(t *testing.T) {
 	req := insert(t, []string{"Name", `a "b", c`}, []string{"City", "x\ny", "Name", ""})
-	file, err := jobrows.CSV(req, nil, func(_ *connectors.Column, v connectors.Value) string {
+	file, err := jobrows.CSVAsGiven(req, func(_ *connectors.Column, v connectors.Value) string {
 		if v == connectors.Null {
 			return "NULL"
 		}

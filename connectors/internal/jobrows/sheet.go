@@ -26,7 +26,7 @@ func naming(rows *connectors.JobRows) []*connectors.Column {
 // Columns lists the id or key that names the records, and then every column
 // that a row sets.
 func Columns(rows *connectors.JobRows) []*connectors.Column {
-	columns := append([]*connectors.Column{}, naming(rows)...)
+	columns := slices.Clone(naming(rows))
 	seen := map[*connectors.Column]bool{}
 	var usual []*connectors.Column
 	for r := range rows.Count {
@@ -104,16 +104,8 @@ type Spelling func(*connectors.Column, connectors.Value) string
 // CSV writes the rows under a header of column names, with commas and LF. The
 // cell of a column that a row does not set is empty. Every cell is quoted, so
 // that no service takes its text for a delimiter or its line for a blank one.
-// Columns are those that Columns gives, in any order, or nil for its own.
+// The columns are those that Columns gives, in any order.
 func CSV(rows *connectors.JobRows, columns []*connectors.Column, spell Spelling, scratch connectors.Scratch) (*connectors.JobFile, error) {
-	if columns == nil { // As a rule the first row has them all, which spares a pass over the others.
-		first := *rows
-		first.Count = 1
-		if file, err := CSV(rows, Columns(&first), spell, scratch); !errors.Is(err, errOtherColumn) {
-			return file, err
-		}
-		columns = Columns(rows)
-	}
 	data, err := scratch(func(w io.Writer) error {
 		line := append([]byte(strings.Join(connectors.Names(columns), ",")), '\n')
 		_, err := w.Write(line)
@@ -125,6 +117,17 @@ func CSV(rows *connectors.JobRows, columns []*connectors.Column, spell Spelling,
 		return err
 	})
 	return &connectors.JobFile{Table: rows.Table, Op: rows.Op, Key: rows.Key, Columns: columns, Data: data}, err
+}
+
+// CSVAsGiven is CSV with the columns in their own order. As a rule the first row
+// has them all, which spares a pass over the others.
+func CSVAsGiven(rows *connectors.JobRows, spell Spelling, scratch connectors.Scratch) (*connectors.JobFile, error) {
+	first := *rows
+	first.Count = 1
+	if file, err := CSV(rows, Columns(&first), spell, scratch); !errors.Is(err, errOtherColumn) {
+		return file, err
+	}
+	return CSV(rows, Columns(rows), spell, scratch)
 }
 
 var errOtherColumn = errors.New("a row sets a column that the job's file lacks")
