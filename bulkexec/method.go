@@ -58,8 +58,8 @@ func (e *Executor) allowsJob(m *connectors.Method) bool {
 
 // steers reports whether the values of a plan's rows may decide their steps or methods.
 func (e *Executor) steers(p *Plan) bool {
+	job := func(m connectors.Method) bool { return m.Kind == connectors.Job && e.allowsJob(&m) }
 	for _, op := range []connectors.Op{p.Op, connectors.Insert, connectors.Update} { // an upsert may go as either
-		job := func(m connectors.Method) bool { return m.Kind == connectors.Job && e.allowsJob(&m) }
 		if slices.ContainsFunc(e.methodSet(methodKey{p.Table, op, ""}).all, job) {
 			return true
 		}

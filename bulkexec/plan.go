@@ -152,7 +152,7 @@ func (p *Plan) wireOf(some []field, f *form, spare connectors.Row) (*connectors.
 	for i := range some {
 		field := &some[i]
 		v := values.At(field.slot)
-		if (len(v) <= len(keep) || field.role != Set) && field.omits(op, v) {
+		if field.omits(op, v) {
 			continue
 		}
 		out := &fields[n]

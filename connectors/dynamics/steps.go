@@ -41,9 +41,9 @@ var closings = []closing{
 // the properties of the activity that it takes them from.
 var closeProperties = map[string]string{"actualvalue": "actualrevenue", "actualclosedate": "actualend"}
 
-func isState(f connectors.Field) bool {
-	return f.Column.Steers && (f.Column.Name == stateColumn || f.Column.Name == statusColumn)
-}
+func isStateColumn(name string) bool { return name == stateColumn || name == statusColumn }
+
+func isState(f connectors.Field) bool { return isStateColumn(f.Column.Name) }
 
 func (c *connector) Steps(t *connectors.Table, op connectors.Op, fields []connectors.Field) ([]connectors.Field, []connectors.Step, error) {
 	if !slices.ContainsFunc(fields, func(f connectors.Field) bool { return isState(f) || clearsLookup(f) }) {

@@ -74,7 +74,7 @@ func (m *metadata) column(a *attribute) *connectors.Column {
 	c := &connectors.Column{
 		Name: a.LogicalName, Label: a.DisplayName.UserLocalizedLabel.Label, Wire: a.kind(),
 		Creatable: a.IsValidForCreate, Updatable: a.IsValidForUpdate, WriteOnly: !a.IsValidForRead,
-		NotNull: a.RequiredLevel.Value == "SystemRequired", Steers: a.LogicalName == stateColumn || a.LogicalName == statusColumn,
+		NotNull: a.RequiredLevel.Value == "SystemRequired", Steers: isStateColumn(a.LogicalName),
 	}
 	c.Required = c.NotNull && c.Creatable && !a.mayHaveDefault()
 	if c.Wire == "File" || c.Wire == "Image" || c.Wire == "PartyList" {

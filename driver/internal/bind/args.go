@@ -120,17 +120,16 @@ func Arguments(params []string, args []any) (_ []any, err error) {
 // Order appends the value for each parameter to dst, which is empty. Arguments
 // go by name or by position, and not by both.
 func Order(dst []any, params []string, args []driver.NamedValue) ([]any, error) {
-	values := slices.Grow(dst, len(args))
-	for i := range args {
-		if args[i].Name != "" {
-			return byName(dst, params, args)
-		}
-		values = append(values, args[i].Value)
+	if slices.ContainsFunc(args, func(a driver.NamedValue) bool { return a.Name != "" }) {
+		return byName(dst, params, args)
 	}
 	if len(args) != len(params) {
 		return dst, fmt.Errorf("the statement takes %d arguments, and got %d", len(params), len(args))
 	}
-	return values, nil
+	for i := range args {
+		dst = append(dst, args[i].Value)
+	}
+	return dst, nil
 }
 
 func byName(dst []any, params []string, args []driver.NamedValue) ([]any, error) {
